@@ -50,9 +50,14 @@ def preferring(m: Module, mask: Value, preferred: Value) -> Value:
     return candidates
 
 
-def in_turn(m: Module, mask: Value, preferred: Value) -> Value:
-    """`lowest` of `preferring`, with both candidates found side by side, which is quicker."""
-    first = mask & preferred
+def next_after(m: Module, mask: Value, last: Value) -> Value:
+    """Round robin: the lowest bit of `mask` above the one bit of `last`, or else its lowest."""
+    return lowest(m, preferring(m, mask, above_lowest(m, last)))
+
+
+def in_turn(m: Module, mask: Value, later: Value) -> Value:
+    """A larger and quicker `next_after`, for a caller that keeps `above_lowest` in a register."""
+    first = mask & later
     chosen = Signal(len(mask), name="in_turn")
     m.d.comb += chosen.eq(Mux(first.any(), lowest(m, first), lowest(m, mask)))
     return chosen

@@ -5,7 +5,7 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..bits import above_lowest, lowest, preferring, select
+from ..bits import next_after, select
 from ..streams import Stream, is_free
 
 
@@ -28,5 +28,5 @@ class Arbiter(wiring.Component):
             m.d.comb += port.ready.eq(has_turn & self.granted.ready)
         m.d.comb += [self.granted.valid.eq((asking & turn).any()), self.granted.payload.eq(chosen)]
         with m.If(is_free(self.granted) & asking.any()):
-            m.d.sync += turn.eq(lowest(m, preferring(m, asking, above_lowest(m, turn))))
+            m.d.sync += turn.eq(next_after(m, asking, turn))
         return m

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from ..bits import above_lowest, encode, lowest, preferring
+from ..bits import encode, next_after
 from ..streams import Flow, Stream, count
 from ..unit import Unit
 from .layouts import AXI_READ, CACHE, INCREMENTING, LINE_BITS, MAX_BURST, READ
@@ -61,7 +61,7 @@ class ReadPort(Unit):
             granted.eq(can_grant & (asking & turn).any()),
         ]
         with m.If(can_grant & asking.any()):
-            m.d.sync += turn.eq(lowest(m, preferring(m, asking, above_lowest(m, turn))))
+            m.d.sync += turn.eq(next_after(m, asking, turn))
 
         # AR
         m.d.comb += [axi.arburst.eq(INCREMENTING), axi.arcache.eq(CACHE), axi.rready.eq(1)]

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ...spec.config import Config
 from ...spec.gpu import TRANSFER, check_gpu
-from ..bits import above_lowest, lowest, preferring
+from ..bits import next_after
 from ..bus.arbiter import Arbiter
 from ..bus.layouts import AXI_LITE, axi_master
 from ..scheduler.layouts import Layouts
@@ -15,7 +15,7 @@ from ..scheduler.top import Scheduler
 from ..sm.layouts import SmLayouts
 from ..sm.top import Sm
 from ..streams import fires, flat_stream, is_free
-from ..unit import SETTLE_CYCLES
+from ..unit import unsettled
 from .interconnect import GPU_ID_BITS, Interconnect
 from .registers import GpuRegisters
 
@@ -147,7 +147,7 @@ class Gpu(wiring.Component):
         asking = Cat(sm.lock_request for sm in self._sms)
         holder = Signal(len(asking))
         last = Signal(len(asking))
-        chosen = lowest(m, preferring(m, asking, above_lowest(m, last)))
+        chosen = next_after(m, asking, last)
         m.d.comb += Cat(sm.lock_grant for sm in self._sms).eq(holder)
         with m.If(self._scheduler.outer.restart):
             m.d.sync += [holder.eq(0), last.eq(0)]
@@ -158,6 +158,4 @@ class Gpu(wiring.Component):
         timed: list[wiring.Component] = [self._scheduler, self._registers, *self._sms]
         m.d.comb += [unit.elapsed.eq(self.elapsed) for unit in timed]
         active = Cat(self.transferred.valid, *(u.active for u in (self._interconnect, *self._sms)))
-        recently = Signal(SETTLE_CYCLES, init=1)
-        m.d.sync += recently.eq(recently << 1 | active.any())
-        m.d.comb += self.quiet.eq(Mux(recently.any(), 0, self._scheduler.quiet))
+        m.d.comb += self.quiet.eq(Mux(unsettled(m, active.any()), 0, self._scheduler.quiet))

@@ -10,7 +10,7 @@ from ..bus.read_port import ReadPort
 from ..bus.register_port import RegisterPort
 from ..bus.write_port import WritePort
 from ..streams import fires, flat_stream
-from ..unit import SETTLE_CYCLES
+from ..unit import unsettled
 from .core import NARROW_READERS, Core, readers
 from .counters import Counters
 from .layouts import Layouts
@@ -154,8 +154,6 @@ class Scheduler(wiring.Component):
         axi = self.m_axi
         transfers = Cat(fires(self.dispatch), self.retire.valid, axi.rvalid, axi.bvalid)
         active = Cat(self._core.active, transfers, *(unit.active for unit in units)).any()
-        recently = Signal(SETTLE_CYCLES, init=1)
-        m.d.sync += recently.eq(recently << 1 | active)
 
         # A timer's last cycle is never skipped.
         watchdog = self._watchdog
@@ -165,4 +163,4 @@ class Scheduler(wiring.Component):
             m.d.comb += cycles.eq(Mux(left > 0, left - 1, 0))
             m.d.comb += least.eq(Mux(running & (cycles < quiet), cycles, quiet))
             quiet = least
-        m.d.comb += self.quiet.eq(Mux(recently.any(), 0, quiet))
+        m.d.comb += self.quiet.eq(Mux(unsettled(m, active), 0, quiet))

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
 from ....spec.config import Config
-from ...bits import above_lowest, encode, lowest, preferring
+from ...bits import encode, next_after
 from ...streams import Flow, Stream, data_register, fires
 from ...unit import Unit
 from ..layouts import Layouts
@@ -73,7 +73,7 @@ class BlockScanner(Unit):
         # Take the next that wants anything, and decide once its cursor is open.
         picked = Signal()
         idle = ~picked & ~(opening | deciding | walking | releasing | closing)
-        chosen = lowest(m, preferring(m, wants, above_lowest(m, mine)))
+        chosen = next_after(m, wants, mine)
         with m.If(idle & wants.any()):
             m.d.sync += [mine.eq(chosen), slot.eq(encode(chosen))]
         m.d.sync += [picked.eq(idle & wants.any()), opening.eq(picked), deciding.eq(opening)]

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ....spec import image
 from ....spec.config import Config
 from ....spec.image import Opcode
-from ...bits import above_lowest, below, encode, lowest, preferring
+from ...bits import below, encode, next_after
 from ...bus.layouts import LINE_BITS, SPAN
 from ...ram import Ram
 from ...streams import Flow, copy_fields
@@ -68,7 +68,7 @@ class Sequencer(Unit):
         awake = self.available & ~asleep
         picks = ~Cat(step.values()).any() & awake.any()
         m.d.sync += Cat(step.values()).eq(Cat(picks, *step.values()))
-        chosen = lowest(m, preferring(m, awake, above_lowest(m, turn)))
+        chosen = next_after(m, awake, turn)
         with m.If(picks):
             m.d.sync += [turn.eq(chosen), queue.eq(encode(chosen))]
         lines = [Signal(LINE_BITS, name=f"line{i}", reset_less=True) for i in range(2)]
