@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ...spec.config import Config
+from ...spec.gpu import GPU_PAGE
 from ..bus.layouts import AXI_LITE, ID_BITS, REGISTER_PAGE, axi_master
 from ..bus.read_port import ReadPort
 from ..bus.register_port import RegisterPort
@@ -76,8 +77,17 @@ class Scheduler(wiring.Component):
         for index in range(len(core.requests)):
             connect(m, core.requests[index], reads.requests[index])
             connect(m, reads.responses[index], core.responses[index])
+
+        write_ok, bus_idle = registers.write_ok, reads.idle & writes.idle
+        read_failed, write_failed = reads.failed, writes.failed
+        if self._embedded:
+            self._embed(m)
+            write_ok |= self.outer.page.write_ok
+            bus_idle &= self.outer.idle
+            read_failed |= self.outer.read_failed
+            write_failed |= self.outer.write_failed
         m.d.comb += [
-            register_port.write_ok.eq(registers.write_ok),
+            register_port.write_ok.eq(write_ok),
             core.settings.eq(registers.settings),
             core.writes_idle.eq(writes.idle),
             *(unit.halt.eq(registers.halt) for unit in (core, reads, writes)),
@@ -85,10 +95,10 @@ class Scheduler(wiring.Component):
             registers.busy.eq(core.events.busy_cycles),
             registers.done.eq(core.done),
             registers.retirement.eq(core.retirement),
-            registers.bus_idle.eq(reads.idle & writes.idle),
+            registers.bus_idle.eq(bus_idle),
             registers.faults.eq(core.faults),
-            registers.faults.read_error.eq(reads.failed),
-            registers.faults.write_error.eq(writes.failed),
+            registers.faults.read_error.eq(read_failed),
+            registers.faults.write_error.eq(write_failed),
             registers.faults.stall.eq(watchdog.stall),
             counters.clear.eq(registers.doorbell.valid),
             counters.events.eq(core.events),
@@ -96,9 +106,6 @@ class Scheduler(wiring.Component):
             counters.events.write_beats.eq(self.m_axi.bvalid),
             self.irq.eq(registers.irq),
         ]
-
-        if self._embedded:
-            self._embed(m)
 
         events = counters.events
         progress = events.dispatched | events.retired | events.read_beats | events.write_beats
@@ -130,7 +137,6 @@ class Scheduler(wiring.Component):
         ]
 
     def _embed(self, m: Module) -> None:
-        """These assignments override the plain ones."""
         outer, page = self.outer, self.outer.page
         port, registers = self._register_port, self._registers
         m.d.comb += [
@@ -138,15 +144,11 @@ class Scheduler(wiring.Component):
             outer.busy.eq(registers.busy),
             outer.halt.eq(registers.halt),
             outer.restart.eq(registers.restart),
-            registers.bus_idle.eq(self._reads.idle & self._writes.idle & outer.idle),
-            registers.faults.read_error.eq(self._reads.failed | outer.read_failed),
-            registers.faults.write_error.eq(self._writes.failed | outer.write_failed),
-            port.write_ok.eq(registers.write_ok | page.write_ok),
         ]
         # The register file has nothing up there: it refuses such a write, and answers such a read.
         connect(m, port.write, flipped(page.write))
         connect(m, port.read, flipped(page.read))
-        with m.If(port.read.valid & port.read.payload[-1]):
+        with m.If(port.read.valid & (port.read.payload & GPU_PAGE).any()):
             m.d.comb += port.answer.payload.eq(page.answer)
 
     def _report_quiet(self, m: Module) -> None:

@@ -59,6 +59,7 @@ def test_an_example_passes_with_either_priority_and_the_smallest_buffers(program
         checked(workload, LEAST, scheduler)
 
 
+@pytest.mark.slow
 def test_the_study_meets_its_targets_and_is_in_the_manual():
     programs = [study.measure(profiled(program, ())[0]) for program in PROGRAMS]
     possible = study.saved(programs, "unlimited prelaunch", "unlimited")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from gridloom.spec.image import Opcode
+from gridloom.verif.marks import slow_at
 from gridloom.verif.rtl_gen.tampering import tamper
 
 SOURCES = "gridloom_scheduler_tb.v gridloom_sm_adapter.v gridloom_scheduler.v"
@@ -32,7 +33,7 @@ def assert_fails(shell, folder, port, expression, message):
     assert message in printed and "PASS" not in printed
 
 
-@pytest.mark.parametrize("name", ["h100", "maestro", "no_engine"])
+@pytest.mark.parametrize("name", slow_at(["h100", "maestro", "no_engine"], "h100"))
 def test_it_passes_in_icarus(copy, shell, name):
     printed = shell(ICARUS, copy(name))
     assert "PASS" in printed
@@ -57,6 +58,7 @@ def test_it_passes_in_verilator_from_random_power_up_states(copy, shell, runtime
     assert "hex is missing" in shell(run.format(1), folder, fails=True)
 
 
+@pytest.mark.slow
 def test_the_fusesoc_targets_run_and_can_fail(copy, shell):
     folder = copy("default")
     (folder / "fusesoc.conf").write_text("[main]\ncache_root = cache\n")

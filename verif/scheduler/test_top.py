@@ -3,13 +3,14 @@
 import pytest
 
 from gridloom.verif.lockstep import Job, bench_of, run_job
+from gridloom.verif.marks import slow_at
 
 CASES = bench_of("scheduler").cases
 # The core's test takes these machines to every cover point. Here each must reach one.
 BRIEF = {"dats": "a spill", "maestro": "a line of counters is evicted"}
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", slow_at(CASES, "ordinary"))
 def test_lock_step(case, tmp_path):
     job = Job("scheduler", case, simulator="verilator" if case == "ordinary" else "icarus")
     if case in BRIEF:

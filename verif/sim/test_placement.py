@@ -125,7 +125,9 @@ def test_the_scores_on_the_first_measurements():
     assert score_placement(FIRST, room="h100").explained == 180
 
 
-@pytest.mark.parametrize("flags", [[], ["--variants"]], ids=["scores", "variants"])
+@pytest.mark.parametrize(
+    "flags", [[], pytest.param(["--variants"], marks=pytest.mark.slow)], ids=["scores", "variants"]
+)
 def test_the_manual_gives_what_the_study_prints(flags):
     command = [sys.executable, ROOT / "examples/placement/study.py", *flags]
     table = subprocess.check_output(command, text=True)

@@ -3,14 +3,10 @@
 import pytest
 
 from gridloom.verif.lockstep import Job, bench_of, run_job
-
-CASES = [
-    pytest.param(case, marks=() if case == "narrow" else pytest.mark.slow)
-    for case in bench_of("scoreboard").cases
-]
+from gridloom.verif.marks import quick_at
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", quick_at(bench_of("scoreboard").cases, "narrow"))
 def test_lock_step(case, tmp_path):
     outcome = run_job(Job("scoreboard", case), tmp_path)
     assert outcome.passed, outcome.report()

@@ -10,6 +10,7 @@ from gridloom.host.graphs import from_edges, wavefront
 from gridloom.sim.harness import simulate
 from gridloom.spec.config import PRESETS, Config
 from gridloom.spec.errors import CheckError, InputError
+from gridloom.verif.marks import slow_at
 from gridloom.verif.sim import graphs
 from gridloom.verif.sim.machines import SMALLEST, checked, settings
 from gridloom.verif.sim.reference import random_workload, workload_of
@@ -63,7 +64,7 @@ def test_lists_and_counts_far_beyond_the_buffers(machine):
         ]
 
 
-@pytest.mark.parametrize("simulator", ["verilator", "cxxrtl"])
+@pytest.mark.parametrize("simulator", slow_at(["verilator", "cxxrtl"], "cxxrtl"))
 def test_another_simulator_agrees_with_the_native_one(simulator):
     for seed in range(4):
         config, workload = Config().updated(settings(seed)), assorted(seed)
