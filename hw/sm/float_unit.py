@@ -12,6 +12,7 @@ from ...spec.isa import CANONICAL_NAN, Rounding
 from ..bits import by_highest
 from ..streams import Flow, delayed, named, stage
 from .layouts import FLOAT_OPERATION
+from .multiplier import multiplied
 
 LATENCY = 6
 ONE = 0x3F800000
@@ -39,7 +40,7 @@ class FloatUnit(wiring.Component):
         valid = delayed(m, "valid", self.operation.valid, LATENCY)
         s1 = self._unpack(m, valid[0])
 
-        # Multiply, and compare the exponents.
+        # Multiply, in two stages, and compare the exponents.
         ahead = named(m, "ahead", s1.product_exponent - s1.addend_exponent - 1)
         leads = named(m, "product_leads", ~ahead[-1] & ~s1.product_zero)
         distance = named(m, "distance", Mux(ahead[-1], ~ahead, ahead + 1)[:9])
@@ -47,7 +48,6 @@ class FloatUnit(wiring.Component):
             m,
             "s2",
             valid[1],
-            product=s1.a * s1.b,
             addend=s1.c,
             product_leads=leads,
             shift=Mux(distance[6:].any(), 63, distance[:6]),
@@ -56,51 +56,55 @@ class FloatUnit(wiring.Component):
             subtract=s1.product_sign ^ s1.addend_sign,
             flags=s1.flags,
         )
-
-        # Align
-        product, addend = Cat(Const(0, 3), s2.product), Cat(Const(0, _FRAME - 24), s2.addend)
-        behind = named(m, "behind", Mux(s2.product_leads, addend, product))
-        lost = (behind & ~(Const(-1, _FRAME).as_unsigned() << s2.shift)[:_FRAME]).any()
-        leader = Mux(s2.product_leads, product, addend)
-        kept = _carry(s2, "exponent", "sign", "subtract", "flags")
-        s3 = stage(m, "s3", valid[2], leader=leader, trailer=behind >> s2.shift | lost, **kept)
-
-        # Add. A marker bit stops the count of leading zeros at the least normal exponent.
-        flip = s3.subtract.as_signed()
-        total = named(m, "total", (s3.leader + (s3.trailer ^ flip) + s3.subtract)[: _FRAME + 1])
-        negative = s3.subtract & total[-1]
-        s4 = stage(
+        product = multiplied(m, "product", valid[1], s1.a, s1.b)
+        addend = Cat(Const(0, len(product) - 24), s2.addend)
+        s3 = stage(
             m,
-            "s4",
-            valid[3],
-            sum=Mux(negative, (s3.trailer - s3.leader)[:_FRAME], total),
-            marker=Const(1 << _FRAME) >> s3.exponent,
-            sign=s3.sign ^ negative,
-            **_carry(s3, "exponent", "subtract", "flags"),
+            "s3",
+            valid[2],
+            leader=Mux(s2.product_leads, product, addend),
+            behind=Mux(s2.product_leads, addend, product),
+            **_carry(s2, "shift", "exponent", "sign", "subtract", "flags"),
         )
 
-        # Count
-        cancelled = s4.subtract & (s4.sum == 0)
+        # Align
+        behind = s3.behind.shift_left(3)
+        lost = (behind & ~(Const(-1, _FRAME).as_unsigned() << s3.shift)[:_FRAME]).any()
+        kept = _carry(s3, "leader", "exponent", "sign", "subtract", "flags")
+        s4 = stage(m, "s4", valid[3], trailer=behind >> s3.shift | lost, **kept)
+
+        # Add. A marker bit stops the count of leading zeros at the least normal exponent.
+        leader, flip = s4.leader.shift_left(3), s4.subtract.as_signed()
+        total = named(m, "total", (leader + (s4.trailer ^ flip) + s4.subtract)[: _FRAME + 1])
+        negative = s4.subtract & total[-1]
         s5 = stage(
             m,
             "s5",
             valid[4],
-            zeros=by_highest(named(m, "marked", s4.sum | s4.marker), range(_FRAME, -1, -1)),
-            sign=Mux(cancelled, s4.flags.rounding == Rounding.DOWN, s4.sign),
-            **_carry(s4, "sum", "exponent", "flags"),
+            sum=Mux(negative, (s4.trailer - leader)[:_FRAME], total),
+            marker=Const(1 << _FRAME) >> s4.exponent,
+            sign=s4.sign ^ negative,
+            **_carry(s4, "exponent", "subtract", "flags"),
         )
 
         # Normalize
-        normal = named(m, "normal", (s5.sum << s5.zeros)[: _FRAME + 1])
+        marked = named(m, "marked", s5.sum | s5.marker)
+        zeros = named(m, "zeros", by_highest(marked, range(_FRAME, -1, -1)))
+        normal = s5.sum
+        for bit in reversed(range(len(zeros))):  # the count's high bits are known first
+            shifted = normal.shift_left(1 << bit)[: _FRAME + 1]
+            normal = named(m, f"normal{bit}", Mux(zeros[bit], shifted, normal))
+        cancelled = s5.subtract & (s5.sum == 0)
         s6 = stage(
             m,
             "s6",
             valid[5],
-            magnitude=Cat(normal[-24:-1], Mux(normal[-1], (s5.exponent + 1 - s5.zeros)[:9], 0)),
+            magnitude=Cat(normal[-24:-1], Mux(normal[-1], (s5.exponent + 1 - zeros)[:9], 0)),
             guard=normal[-25],
             half_guard=normal[-26],
             sticky=normal[:-25].any(),
-            **_carry(s5, "sign", "flags"),
+            sign=Mux(cancelled, s5.flags.rounding == Rounding.DOWN, s5.sign),
+            flags=s5.flags,
         )
         m.d.comb += [self.result.valid.eq(valid[6]), self.result.payload.eq(_rounded(m, s6))]
         return m
@@ -159,7 +163,7 @@ def _rounded(m: Module, s6: Any) -> Value:
     # A carry out of the greatest number gives infinity by itself.
     overflow = s6.magnitude[31] | s6.magnitude[23:31].all()
     # A flushed result is one that stays below the least normal number when rounded to 24 bits.
-    reaches = rounded[23] & s6.guard & Mux(nearest, s6.half_guard, s6.sticky)
+    reaches = s6.magnitude[:23].all() & up & s6.guard & Mux(nearest, s6.half_guard, s6.sticky)
     finite = Mux(flags.flush & (s6.magnitude[23:] == 0) & ~reaches, 0, rounded)
     number = Mux(overflow, Mux(nearest | outwards, _INFINITY, _INFINITY - 1), finite)
     special = Mux(flags.nan, CANONICAL_NAN, Cat(Const(_INFINITY, 31), flags.infinite_sign))

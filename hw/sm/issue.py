@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 from ...spec.config import Config
 from ...spec.isa import Kind, Opcode
 from ..bits import encode, member, population
-from ..streams import Flow, named
+from ..streams import Flow, delayed, named
 from ..unit import Unit
 from .layouts import Level, SmLayouts
 from .warp_scheduler import WarpScheduler
@@ -94,9 +94,12 @@ class Issue(Unit):
             "barrier": self.at_barrier,
             "no_work": ~self.running,
         }
-        m.d.sync += self.activity.instructions.eq(self.issue.valid & ~issue.drain)
+        issued = delayed(m, "issued", self.issue.valid & ~issue.drain, 1)[1]
+        m.d.comb += self.activity.instructions.eq(issued)
         for name, members in states.items():
-            m.d.sync += self.activity[name].eq(population(m, named(m, f"{name}_warps", members)))
+            were = Signal(warps, name=f"were_{name}")
+            m.d.sync += were.eq(members)
+            m.d.comb += self.activity[name].eq(population(m, were))
 
         self.active_when(m, self.issue.valid, self.fenced.valid)
         return m

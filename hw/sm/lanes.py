@@ -12,8 +12,9 @@ from ..unit import Unit
 from .float_unit import LATENCY, ONE, FloatUnit
 from .integer_unit import IntegerUnit
 from .layouts import SmLayouts
+from .multiplier import multiplied
 
-_PRODUCT_STAGE = 2
+_PRODUCT_STAGE = 3
 
 
 class Lanes(Unit):
@@ -105,23 +106,23 @@ class Lanes(Unit):
         early = stage(m, f"lane{lane}_1", valid, word=Mux(multiplying[0], c, unit.result)).word
 
         # A signed high word is the unsigned one less each factor whose partner is negative.
+        # That excess takes the place of the addend, which a high word does not have.
         high, signed = beat.opcode[1], beat.opcode[0]
         factors = stage(m, f"factors{lane}", multiplying[0], a=a, b=b, high=high, signed=signed)
         excess = (Mux(factors.a[31], factors.b, 0) + Mux(factors.b[31], factors.a, 0))[:32]
+        whole = multiplied(m, f"whole{lane}", multiplying[1], factors.a, factors.b)
+        upper = stage(m, f"upper{lane}", multiplying[1], high=factors.high).high
         product = stage(
-            m,
-            f"product{lane}",
-            multiplying[1],
-            whole=factors.a * factors.b,
-            excess=Mux(factors.signed, excess, 0),
-            high=factors.high,
+            m, f"product{lane}", multiplying[2], half=pick(upper, words(whole)), high=upper
         )
 
         word = early
         for number in range(1, LATENCY):
+            if number == 1:
+                word = Mux(multiplying[1] & factors.high, ~Mux(factors.signed, excess, 0), word)
             if number == _PRODUCT_STAGE:
-                upper, lower = product.whole[32:] - product.excess, product.whole[:32] + word
-                word = Mux(multiplying[number], Mux(product.high, upper[:32], lower[:32]), word)
+                total = (product.half + word + product.high)[:32]
+                word = Mux(multiplying[number], total, word)
             word = stage(m, f"lane{lane}_{number + 1}", carrying[number], word=word).word
         return early, word
 

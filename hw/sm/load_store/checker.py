@@ -120,7 +120,7 @@ class Checker(Unit):
         outside = (window < settings.data_first[grain:]) | (window > settings.data_last[grain:])
         wild = (
             (space == Space.GLOBAL) & outside
-            | (space == Space.LOCAL) & origin.beyond
+            | (space == Space.LOCAL) & origin.beyond.any()
             | (space == Space.SHARED) & (index >= origin.shared_pages)
         )
         fault = data_register(m, self.fault)

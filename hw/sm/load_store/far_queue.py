@@ -36,7 +36,12 @@ class FarQueue(Unit):
         layouts, located = self._layouts, self.located.payload
         m.submodules.passes = passes = Fifo(layouts.located, depth=self._depth, fast_ready=True)
         m.submodules.lines = lines = Fifo(LINE_BITS, depth=self._depth)
+        # The unit's `ready` starts at the oldest pass's `miss`, for which a block RAM is too slow.
+        m.submodules.misses = misses = Fifo(1, depth=self._depth)
         m.d.comb += [
+            misses.i.valid.eq(passes.i.valid),
+            misses.i.payload.eq(located.miss),
+            misses.o.ready.eq(passes.o.ready),
             lines.i.valid.eq(self.response.valid),
             lines.i.payload.eq(self.response.payload),
         ]
@@ -47,7 +52,7 @@ class FarQueue(Unit):
         beat = Signal(range(layouts.row_lines))
         with m.If(self.response.valid):
             m.d.sync += beat.eq(beat + 1)
-        enters = fires(passes.o) & passes.o.payload.miss
+        enters = fires(passes.o) & misses.o.payload
         count(m, reserved, up=fires(self.read), down=enters)
         count(m, arrived, up=self.response.valid & (beat == layouts.row_lines - 1), down=enters)
 
@@ -56,7 +61,7 @@ class FarQueue(Unit):
         queues = named(
             m, "queues", far & Mux(located.miss, may_read & self.read.ready, passes.i.ready)
         )
-        ripe = named(m, "ripe", passes.o.valid & (~passes.o.payload.miss | arrived.any()))
+        ripe = named(m, "ripe", passes.o.valid & (~misses.o.payload | arrived.any()))
         m.d.comb += [
             self.read.valid.eq(self.located.valid & located.miss & may_read),
             self.read.payload.eq(Cat(Const(0, low - 4), located.address[low:])),

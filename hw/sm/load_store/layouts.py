@@ -63,7 +63,7 @@ class AccessLayouts(SmLayouts):
             {"action": 2, "space": 2, "modifies": 1} | {n: self.control.members[n] for n in kept}
         )
         self.origin = StructLayout(
-            {"pc": PC_BITS, "misaligned": 1, "beyond": 1}
+            {"pc": PC_BITS, "misaligned": 1, "beyond": self.lanes}
             | {name: self.control.members[name] for name in ("block", "shared_pages")}
         )
         data = 32 * self.lanes

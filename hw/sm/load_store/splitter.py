@@ -9,7 +9,7 @@ from amaranth.utils import exact_log2
 from ....spec.config import Config
 from ....spec.gpu import local_bytes
 from ....spec.isa import Atomic, Size, Space
-from ...bits import first, lowest, pick, words
+from ...bits import above_lowest, first, lowest, pick, select, words
 from ...fifo import Fifo
 from ...streams import Flow, Stream, copy_fields, data_register, fires, is_free, named
 from ...unit import Unit
@@ -62,7 +62,12 @@ class Splitter(Unit):
         compared = named(m, "compared", Mux(stores, ~Const(0b1100, 32), ~Const((1 << low) - 1, 32)))
         near = Cat(((address ^ leader) & compared) == 0 for address in addresses)
         lanes = named(m, "lanes", Mux(access.modifies, lowest(m, left), left & near))
-        finishes = named(m, "finishes", lanes == left)
+        # `lanes == left`, without waiting for the leader: no compared bit is both set and clear.
+        ones, zeros = (select(left, values) for values in (addresses, [~a for a in addresses]))
+        together = Mux(
+            access.modifies, (left & above_lowest(m, left)) == 0, (ones & zeros & compared) == 0
+        )
+        finishes = named(m, "finishes", together)
 
         moves = named(m, "moves", queue.o.valid & is_free(self.passes))
         m.d.comb += queue.o.ready.eq(is_free(self.passes) & finishes)
@@ -121,5 +126,5 @@ class Splitter(Unit):
         m.d.comb += [
             queued.addresses.eq(Cat(addresses)),
             origin.misaligned.eq(misaligned & (space != Space.EXCHANGE)),
-            origin.beyond.eq(beyond.any()),
+            origin.beyond.eq(beyond),
         ]
