@@ -16,16 +16,17 @@ from ...spec.errors import ToolError
 from ..yosys import run_yosys
 from ._design import WRAPPER, Design
 from ._ecp5_delays import write_delays
+from ._ecp5_floorplan import pin_block_rams
 from ._netlist import PORTS_FILE, Cell, Netlist
 from ._result import Step, Synthesis
 
 _DEVICE = ["--85k", "--speed", "6", "--package", "CABGA381", "--out-of-context"]
 _TIMING = ["--timing-allow-fail"]
 _TIMING += ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
-# Packed as densely as nextpnr likes, the GPU takes very long to legalize.
+# For the GPU, the electrostatic placer needs a quarter less wire than the default one.
 _AIMS = {
     "gridloom_scheduler": ["--freq", "80"],
-    "gridloom_gpu": ["--freq", "50", "--placer-heap-beta", "0.8"],
+    "gridloom_gpu": ["--freq", "50", "--placer", "static", "--threads", "1"],
 }
 
 # A net's delay in ps, which gave the best routed clock.
@@ -37,9 +38,11 @@ _ABC = (
 # A carry chain takes four LUTs to start and end, which a short adder does not repay.
 _SOFT_ADDER_BITS = 12
 _SYNTH = f"synth_ecp5 -top {WRAPPER} -cmp2softlogic"
-# These would leave half of every LUT RAM empty. The GPU is shorter of block RAMs than of LUTs.
 _RAM_RULES = {
-    "gridloom_scheduler": ['setattr -set ram_style "block" t:$mem_v2 r:WIDTH>=56 %i r:SIZE<=8 %i']
+    # These would leave half of every LUT RAM empty. The GPU is shorter of block RAMs than of LUTs.
+    "gridloom_scheduler": 'setattr -set ram_style "block" t:$mem_v2 r:WIDTH>=56 %i r:SIZE<=8 %i',
+    # A flag has a RAM of its own only where it is needed early in the cycle.
+    "gridloom_gpu": 'setattr -set ram_style "distributed" t:$mem_v2 r:WIDTH=1 %i r:SIZE<=256 %i',
 }
 
 _COSTS = {
@@ -67,6 +70,7 @@ def run_ecp5(
 ) -> Synthesis:
     nextpnr = find_nextpnr()
     netlist = _map(design, work)
+    pin_block_rams(work / "netlist.json")
     units = netlist.tally(lambda cell: _COSTS.get(cell.type, {}))
     totals = {"luts": 0, "block_rams": 0} | units.pop("")
 
@@ -107,7 +111,7 @@ def _map(design: Design, work: Path) -> Netlist:
         f"read_verilog {design.file} {PORTS_FILE}",
         f"{_SYNTH} -run :map_ram",
         'setattr -set ram_style "block" t:$mem_v2 r:SIZE>=128 %i',
-        *_RAM_RULES.get(design.top, ()),
+        _RAM_RULES[design.top],
         f"{_SYNTH} -run map_ram:map_gates",
         f"techmap t:$alu r:Y_WIDTH<={_SOFT_ADDER_BITS} %i",
         f"{_SYNTH} -run map_gates:map_luts",

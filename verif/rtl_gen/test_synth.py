@@ -175,3 +175,14 @@ def test_the_table_opens_one_sm_and_has_multipliers_if_the_totals_do(capsys):
     printed = capsys.readouterr().out
     assert printed.count("multipliers") == 1 and printed.count("lanes") == 2
     assert re.search(r"total +9 +8\n", printed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "area"), [("xc7", "luts"), ("asic", "area_um2")])
+def test_the_gpu(kits, tmp_path, target, area):
+    (cells := tmp_path / "cells.lib").write_text(liberty())
+    options = {"liberty": cells} if target == "asic" else {}
+    result = synthesize(kits("gpu_least").config, target, tmp_path, top="gpu", **options)
+    assert result.totals[area] > result.units["sm0"][area] > result.units["scheduler"][area] > 0
+    assert result.units["sm0.operands.registers_a0"]["ram_bits"] == 256 // 4 * 32
+    assert (result.fmax_mhz is None) == (target == "xc7")
