@@ -23,7 +23,7 @@ from ._result import Step, Synthesis
 _DEVICE = ["--85k", "--speed", "6", "--package", "CABGA381", "--out-of-context"]
 _TIMING = ["--timing-allow-fail"]
 _TIMING += ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
-# For the GPU, the electrostatic placer needs a quarter less wire than the default one.
+# For the GPU, the electrostatic placer needs a fifth less wire than the default one.
 _AIMS = {
     "gridloom_scheduler": ["--freq", "80"],
     "gridloom_gpu": ["--freq", "50", "--placer", "static", "--threads", "1"],
