@@ -25,6 +25,8 @@ _FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-w", "-DNDEBUG")
 # The scheduler runs as fast at -O1 as at -O2, and compiles in half the time. The GPU's code for a
 # cycle is far larger than a processor's instruction cache, so there the smallest is the fastest.
 _LEVELS = {"scheduler": "-O1", "gpu": "-Os"}
+# CXXRTL gives the whole design one function, and the GPU's is too large for GCC to optimize.
+_CXXRTL_LEVELS = {"scheduler": "-O2", "gpu": "-O0"}
 # The compiler's time grows faster than a function does.
 _SPLITS = {
     "scheduler": ["--output-split", "0"],
@@ -75,7 +77,7 @@ def build_simulator(
             units, flags = _verilate(verilator, top, work, waves)
             jobs.append(partial(_verilator_runtime, compiler, verilator, flags, waves))
         else:
-            units = {_HERE / "harness.cpp": "-O2" if top == "scheduler" else "-O1"}
+            units = {_HERE / "harness.cpp": _CXXRTL_LEVELS[top]}
             flags = _cxxrtl(f"gridloom_{top}", work, waves)
         for unit, level in units.items():
             jobs.append(partial(_compile, compiler, unit, [*flags, *defines, level], work))
