@@ -84,6 +84,9 @@ class Config:
     list_slots: int = _number(512, 2, 16384, "Lines of the dependency list buffer", pow2=True)
     fetch_slots: int = _number(64, 2, 256, "Missed lines of lists being read at once", pow2=True)
     backlog_slots: int = _number(256, 8, 16384, "Retired parents awaiting their turn", pow2=True)
+    device_slots: int = _number(
+        0, 0, 16384, "Live launches from the device; 0 generates no launcher", pow2=True
+    )
 
     lanes: int = _gpu_size(32, 1, 256, "Thread instructions that an SM issues in a cycle")
     scoreboard_slots: int = _gpu_size(8, 2, 16, "Results that a warp can have under way")
@@ -93,6 +96,10 @@ class Config:
     local_per_thread: int = _gpu_size(4096, 16, 65536, "Bytes of local memory of a thread")
 
     launch_cycles: int = _number(1860, 0, (1 << 32) - 1, "Latency of a launch", run_time=True)
+    device_launch_cycles: int = _number(
+        12549, 0, (1 << 32) - 1, "Latency of a launch from the device", run_time=True
+    )
+    nesting_depth: int = _number(24, 1, 255, "Levels of launches from the device", run_time=True)
     memory_latency: int = _number(200, 1, 1 << 20, "Latency of a memory access", run_time=True)
     alu_latency: int = _number(4, 1, 4096, "Latency of simple arithmetic", run_time=True)
     slow_latency: int = _number(
@@ -109,6 +116,14 @@ class Config:
     warp_cycles: int = _number(3, 1, 4096, "What each of its warps adds to those", run_time=True)
     link_latency: int = _number(4000, 1, 1 << 24, "Latency of a copy over the link", run_time=True)
     link_bandwidth: int = _number(28, 1, 1 << 20, "Bytes a cycle over the link", run_time=True)
+    managed_page: int = _number(
+        0,
+        0,
+        1 << 21,
+        "Bytes of managed memory that cross the link at once",
+        pow2=True,
+        run_time=True,
+    )
     copy_bandwidth: int = _number(
         128, 1, 1 << 20, "Bytes a cycle of a memset or a copy in the device", run_time=True
     )

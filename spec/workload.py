@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from .nesting import Nested
 from .streams import STEP, Streams
 
 MAX_BLOCKS = 1 << 25
@@ -78,6 +79,8 @@ class Workload:
     waypoints: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, WAYPOINT))
     streams: Streams | None = None
     """None for one stream."""
+    nested: Nested | None = None
+    """What its blocks launch, if any do."""
     exact: "Workload | None" = None
     """The same work with the dependencies of its real accesses, where the edges are foreseen."""
     stdout: bytes | None = None
