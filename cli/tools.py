@@ -14,7 +14,7 @@ def tools(action: str | None, if_missing: bool) -> None:
 
     `install` puts Verilator and Icarus Verilog from conda-forge in a user folder, without root.
     """
-    from ..host.cuda import require_nvcc
+    from ..host.cuda import include_folder, require_nvcc
     from ..host.native.cache import cache_folder
     from ..host.native.programs import require_compiler
     from ..sim import tools
@@ -37,4 +37,5 @@ def tools(action: str | None, if_missing: bool) -> None:
         except ToolError as missing:
             rows.append((name, str(missing)))
     rows += [("Tools folder", str(tools_folder())), ("Build cache", str(cache_folder()))]
+    rows.append(("CUDA headers", str(include_folder())))
     say_table(rows, text_columns=2)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ._device import Device
     from ._executor import Observer, replay
     from ._file import read_capture, write_capture
-    from ._nvcc import find_nvcc, require_nvcc
+    from ._nvcc import find_nvcc, include_folder, require_nvcc
     from ._options import ProgramOptions
     from ._signature import is_capture
     from .operations import Capture
@@ -22,6 +22,7 @@ __all__ = [
     "ProgramOptions",
     "capture",
     "find_nvcc",
+    "include_folder",
     "is_capture",
     "read_capture",
     "replay",
@@ -36,7 +37,7 @@ _MODULES = {
     "._device": ("Device",),
     "._executor": ("Observer", "replay"),
     "._file": ("read_capture", "write_capture"),
-    "._nvcc": ("find_nvcc", "require_nvcc"),
+    "._nvcc": ("find_nvcc", "include_folder", "require_nvcc"),
     "._options": ("ProgramOptions",),
     "._signature": ("is_capture",),
     ".operations": ("Capture",),

@@ -14,12 +14,11 @@ from ..native.cache import cached_build
 from ..native.programs import banner, run_tool
 from ._binary import Binary
 from ._flags import Flags, sort_flags
-from ._nvcc import reported_registers, require_nvcc
+from ._nvcc import include_folder, reported_registers, require_nvcc
 
-_HERE = Path(__file__).parent
-_WRAPPERS = _HERE / "include" / "wrappers"
-_FALLBACKS = _HERE / "include" / "fallbacks"
-_RUNTIME = _HERE / "runtime"
+_WRAPPERS = include_folder() / "wrappers"
+_FALLBACKS = include_folder() / "fallbacks"
+_RUNTIME = Path(__file__).with_name("runtime")
 
 _SOURCES = (".cu", ".c", ".cc", ".cpp", ".cxx")
 _PREBUILT = (".o", ".a", ".so")
@@ -116,7 +115,8 @@ class _Builder:
         # Old C defines variables in headers, and old C++ is loose with pointers.
         leniency = "-fcommon,-fpermissive"
         flags = [*self._headers, "-w", "-lineinfo", f"-Xcompiler=-g1,{leniency}"]
-        flags += [*self._flags.common, *self._flags.language, "-isystem", str(_FALLBACKS)]
+        flags += [*self._flags.common, *self._flags.language]
+        flags += [f"-I{include_folder()}", "-isystem", str(_FALLBACKS)]
         flags.append(os.path.join(".", source) if str(source).startswith("-") else str(source))
 
         def compile_into(products: Path) -> None:

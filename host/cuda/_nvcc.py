@@ -50,6 +50,11 @@ def require_nvcc() -> Tool:
     )
 
 
+def include_folder() -> Path:
+    """What nvcc needs after `-I` to find `<gridloom/NAME.cuh>`."""
+    return Path(__file__).with_name("include")
+
+
 def _candidates() -> Iterator[Path]:
     if chosen := os.environ.get("GRIDLOOM_NVCC"):
         yield which(chosen) or Path(chosen)

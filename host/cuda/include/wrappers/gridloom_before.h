@@ -10,3 +10,6 @@
   int clockRate, memoryClockRate, deviceOverlap, computeMode, kernelExecTimeoutEnabled,          \
       maxTexture1DLinear, singleToDoublePrecisionPerfRatio, cooperativeMultiDeviceLaunch
 #endif
+
+/* Tells a program, and the project's headers, that no real GPU will run it. */
+#define __GRIDLOOM__ 1
