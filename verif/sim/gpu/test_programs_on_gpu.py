@@ -10,6 +10,7 @@ from gridloom.sim.runs import run
 from gridloom.spec.config import PRESETS
 from gridloom.spec.errors import CheckError, InputWarning
 from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.marks import quick_at
 
 EXAMPLES = Path(__file__).parents[3] / "examples/cuda"
 FEATURES = Path(__file__).with_name("features.cu")
@@ -18,7 +19,7 @@ TINY = {
     for entry in json.loads((EXAMPLES / "expected.json").read_text())["runs"]
     if entry["arguments"]
 }
-QUICK = {"stencil.cu", "streams.cu"}
+NAMES = sorted(path.name for path in EXAMPLES.glob("*.cu"))
 
 
 def on_gpu(source, *arguments, config=None, **options):
@@ -33,13 +34,7 @@ def assert_identical(result, printed):
         assert result.lower_bound_cycles <= each.cycles
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(path.name, marks=() if path.name in QUICK else pytest.mark.slow)
-        for path in sorted(EXAMPLES.glob("*.cu"))
-    ],
-)
+@pytest.mark.parametrize("name", quick_at(NAMES, "stencil.cu", "streams.cu"))
 def test_an_example(name):
     assert_identical(on_gpu(EXAMPLES / name, *TINY[name]["arguments"]), TINY[name]["stdout"])
 
