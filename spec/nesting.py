@@ -38,8 +38,8 @@ class Nested:
     """A workload's launches from the device.
 
     They are numbered on from the host's launches, each after its parent's, and their blocks on from
-    the host's blocks. They are no nodes of the workload's graph: what follows a block that spawns
-    follows the completion of its whole grid.
+    the host's blocks; `spawns` uses those numbers. They are no nodes of the workload's graph: what
+    follows any block of a launch that spawns follows the completion of that whole launch.
     """
 
     launches: NDArray[np.void]
@@ -50,7 +50,8 @@ class Nested:
     """Of each block, as in `Workload`."""
     work: NDArray[np.uint32] | None = None
     spawns: NDArray[np.void]
-    """`SPAWN` rows, by block and then in that block's order. Each launch is in exactly one."""
+    """`SPAWN` rows, by block and then in that block's order, in which `cycle` never falls and never
+    exceeds the block's `cycles`. Each launch is in exactly one."""
 
     @cached_property
     def first_block(self) -> NDArray[np.int64]:

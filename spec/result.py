@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .image import STAMPS
+from .nesting import Nested
 
 LOG = np.dtype(
     [
@@ -20,6 +21,15 @@ LOG = np.dtype(
 )
 
 TIMES = np.dtype([(name, "<i8") for name in STAMPS])
+
+SPAWN_TIMES = np.dtype(
+    [
+        ("asked", "<i8"),  # the cycle in which the block came to it
+        ("taken", "<i8"),  # in which the scheduler took it
+        ("resumed", "<i8"),  # from which the block went on
+    ]
+)
+"""What never happened is -1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +50,17 @@ class Run:
     cycles: int
     """From the doorbell to the last retirement."""
     log: NDArray[np.void]
-    """One `LOG` row per block dispatched, in the order of dispatch."""
+    """One `LOG` row per block dispatched, in the order of dispatch, numbered as `Workload.flat`."""
     transfers: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, LOG))
     """The same for the workload's transfers, whose number among them stands in `launch`."""
     counters: Mapping[str, int]
     """The counter registers at the end, by name. The RTL GPU adds `spec.gpu.GPU_COUNTERS`."""
     launches: NDArray[np.void] | None = None
     """Each launch's `TIMES`, as the scheduler stamped them. Grids have them, with BlockMaestro."""
+    spawns: NDArray[np.void] | None = None
+    """The `SPAWN_TIMES` of each row of `Nested.spawns`."""
+    nested: Nested | None = None
+    """What the blocks of the RTL GPU launched. For this run, it replaces the workload's."""
     graph_bytes: int = 0
     """What the dependencies took in memory."""
     contents: Contents | None = None

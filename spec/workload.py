@@ -115,6 +115,31 @@ class Workload:
         """The waypoints that are transfers."""
         return self.waypoints[self.waypoints["kind"] == Waypoint.TRANSFER]
 
+    @cached_property
+    def flat(self) -> "Workload":
+        """Every launch and block, the device's after the host's, as a log numbers them.
+
+        Use it for shapes, names and durations only: with `nested`, it has no edges or waypoints.
+        """
+        if (nested := self.nested) is None:
+            return self
+        cycles, work = np.append(self.cycles, nested.cycles), None
+        if self.work is not None or nested.work is not None:
+            work = np.zeros_like(cycles)
+            work[: self.blocks] = 0 if self.work is None else self.work
+            work[self.blocks :] = 0 if nested.work is None else nested.work
+        names = np.repeat(np.array(nested.names, object), np.diff(nested.first_block))
+        return Workload(
+            name=self.name,
+            launches=np.append(self.launches, nested.launches),
+            cycles=cycles,
+            child_start=np.zeros(len(cycles) + 1, np.int64),
+            children=np.zeros(0, np.uint32),
+            level=np.zeros(len(cycles), np.uint32),
+            names=[*self.names[:], *names],
+            work=work,
+        )
+
     def nodes_of(self, kind: Waypoint) -> NDArray[np.int64]:
         return self.blocks + np.flatnonzero(self.waypoints["kind"] == kind)
 
