@@ -83,8 +83,27 @@ GPU_REGISTERS: Mapping[str, Register] = {
     **counter_registers(GPU_COUNTERS, 0x900),
 }
 
+MAILBOX_BYTES = 16 * WARP_THREADS
+"""A word that a thread stores at `mailbox_address` + 16 * its lane is a spawn of its block: the
+address of a `GRID` command, plus a `spec.nesting.Spawn`. A fence must come before it, and after a
+`WAIT`. The mailbox is also memory, in the data window."""
+MAILBOX_OPEN = 1
+"""With this bit in `mailbox_address`, stores there are spawns."""
+
+MAILBOX_REGISTERS: Mapping[str, Register] = {
+    "mailbox_address": Register(
+        0x82C, "rw", "Address of the mailbox, a multiple of 512, plus 1 to open it"
+    ),
+}
+"""What a GPU with a launcher adds."""
+
 _MOST = {"sms": 64, "warps_per_sm": 64, "lanes": WARP_THREADS}
 _LARGEST_LOCAL = 1 << 30
+
+
+def gpu_registers_of(config: Config) -> Mapping[str, Register]:
+    """The registers that this GPU has beside its scheduler's."""
+    return {**GPU_REGISTERS, **MAILBOX_REGISTERS} if config.device_slots else GPU_REGISTERS
 
 
 def index_bits(count: int) -> int:

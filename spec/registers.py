@@ -1,7 +1,7 @@
 """The one description of the scheduler's AXI4-Lite registers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .config import ENGINES, Config
@@ -113,6 +113,52 @@ REGISTERS: Mapping[str, Register] = {
     "level_bound": Register(0x38, "rw", "Levels that may run; 0 is all", {"levels": 16}),
     **counter_registers(COUNTERS, COUNTER_BASE),
 }
+
+LAUNCHER_ERRORS: Mapping[str, str] = {
+    "bad_spawn": "a spawn is misaligned or from no running block of a grid, or a block retired "
+    "while it waited",
+    "too_deep": "launches from the device nest deeper than `nesting_depth`",
+    "launch_queue_full": "more launches from the device are live than `device_slots`",
+    "parents_fill_gpu": "every running block waits for its children, which have no room",
+}
+"""With a launcher, the bits of `error` that follow `ERRORS`."""
+
+LAUNCHER_COUNTERS: Mapping[str, str] = {
+    "device_launches": "Grids launched from the device",
+    "device_blocks": "Their blocks that were dispatched",
+}
+
+LAUNCHER_REGISTERS: Mapping[str, Register] = {
+    "launcher": Register(0x3C, "r", "What the launcher was generated with", {"device_slots": 16}),
+    "device_launch_latency": Register(0x40, "rw", "Cycles before each launch from the device"),
+    "nesting_depth": Register(
+        0x44, "rw", "Levels of launches from the device", {"levels": 8}, reset=24
+    ),
+    "device_peak": Register(
+        0x48, "r", "The most device slots that were live since the doorbell", {"slots": 16}
+    ),
+    **counter_registers(LAUNCHER_COUNTERS, COUNTER_BASE + 8 * len(COUNTERS)),
+}
+
+
+def errors_of(config: Config) -> Mapping[str, str]:
+    """The bits of this machine's `error` register."""
+    return {**ERRORS, **LAUNCHER_ERRORS} if config.device_slots else ERRORS
+
+
+def counters_of(config: Config) -> Mapping[str, str]:
+    """This machine's counters, in the order of their registers."""
+    return {**COUNTERS, **LAUNCHER_COUNTERS} if config.device_slots else COUNTERS
+
+
+def registers_of(config: Config) -> Mapping[str, Register]:
+    """This machine's registers, by rising offset."""
+    if not config.device_slots:
+        return REGISTERS
+    registers = {**REGISTERS, **LAUNCHER_REGISTERS}
+    registers["error"] = replace(registers["error"], fields=dict.fromkeys(errors_of(config), 1))
+    registers["launcher"] = replace(registers["launcher"], reset=config.device_slots)
+    return dict(sorted(registers.items(), key=lambda item: item[1].offset))
 
 
 def machine_value(config: Config) -> int:
