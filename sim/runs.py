@@ -1,6 +1,7 @@
 """The function behind `gridloom run`."""
 
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from ..host.cuda import ProgramOptions
 from ..host.cuda.operations import Capture
 from ..host.inputs import Input, read_gpu_program, read_input
 from ..spec.config import PRESETS, Config
-from ..spec.errors import CheckError, InputError
+from ..spec.errors import CheckError, InputError, InputWarning
 from ..spec.progress import Progress, silent
 from ..spec.resources import demands
 from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle
@@ -86,6 +87,9 @@ def run(
         kind = type(source).__name__
         raise InputError(f"program and keep_synchronize apply to a program, not to a {kind}")
     workload, on_gpu = _parts(source, config, sm)
+    if config.managed_page and not on_gpu:
+        notice = "managed_page has no effect on timed SMs, which access no memory; use --sm rtl"
+        warnings.warn(notice, InputWarning, stacklevel=2)
     demands(workload, config)  # refuses a block that can never fit
     chosen = choose_schedulers(config, named, workload)
     simulator = choose_simulator(simulator, waves=waves)

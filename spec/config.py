@@ -120,7 +120,7 @@ class Config:
         0,
         0,
         1 << 21,
-        "Bytes of managed memory that cross the link at once",
+        "Bytes of managed memory that an RTL SM's first touch brings over the link; 0 is free",
         pow2=True,
         run_time=True,
     )

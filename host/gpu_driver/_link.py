@@ -1,6 +1,7 @@
 """The host's part in a run: copies, memsets, and its own writes to memory that it shares."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,11 +17,15 @@ class HostLink:
 
     `memory` is the bus from address 0, and starts as zeros. It gets the code, the descriptors and
     all that the program did before its first launch. Steps are numbered as the scheduler's
-    `launch` field is: the launches, and then the transfers.
+    `launch` field is: the launches, and then the transfers. `observer` gets the place among the
+    capture's operations of each step and each write of the host, as it begins during the run.
     """
 
-    def __init__(self, program: GpuProgram, memory: Bytes) -> None:
+    def __init__(
+        self, program: GpuProgram, memory: Bytes, observer: Callable[[int], None] | None = None
+    ) -> None:
         self._program, self._memory = program, memory
+        self._observer = observer or (lambda _: None)
         self._operations = operations = program.capture.operations
         launches = [at for at, one in enumerate(operations) if isinstance(one, Launch)]
         between = range(launches[0], launches[-1])
@@ -48,7 +53,9 @@ class HostLink:
         """
         at = self._steps[step]
         while self._host_writes and self._host_writes[0] < at:
+            self._observer(self._host_writes[0])
             self._write(self._host_writes.popleft())
+        self._observer(at)
         self._read(at)
 
     def end(self, step: int) -> None:

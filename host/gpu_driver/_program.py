@@ -68,7 +68,8 @@ class GpuProgram:
     def register_values(self) -> dict[str, int]:
         """The settings to write before the doorbell: the scheduler's, and the GPU's own."""
         values = register_values(self.workload, self.config)
-        patience = values["stall_limit"] and values["stall_limit"] + self._longest_block()
+        longest = self._longest_block() + self._longest_migration()
+        patience = values["stall_limit"] and values["stall_limit"] + longest
         return values | {
             "stall_limit": patience if patience >> 32 == 0 else 0,
             "code_address": self.layout.code_address,
@@ -81,6 +82,13 @@ class GpuProgram:
     def describe_fault(self, registers: Mapping[str, int]) -> str:
         """A block fault in words, from the values of `fault` and the four registers after it."""
         return describe_fault(registers, self.capture, self.kernels, self.layout.entries)
+
+    def _longest_migration(self) -> int:
+        """What a block would wait if it sent for all managed pages, one after another."""
+        config, page = self.config, self.config.managed_page
+        sizes = [one.size for one in self.allocations if page and one.kind == "managed"]
+        each = config.link_latency + -(-page // config.link_bandwidth)
+        return each * sum(-(-size // page) for size in sizes)
 
     def _longest_block(self) -> int:
         """The most cycles that a block can take on a full SM, if it ends at all."""

@@ -22,6 +22,7 @@ _FUNCTIONS = {
     "write": (c_bool, [c_void_p, c_uint32, c_uint32, c_bool]),
     "read": (c_int64, [c_void_p, c_uint32]),
     "run": (c_bool, [c_void_p, c_uint64, c_void_p]),
+    "manage": (None, [c_void_p, c_void_p]),
     "watch": (None, [c_void_p, c_void_p, c_uint64]),
     "samples": (c_uint64, [c_void_p, c_void_p]),
     "event": (c_int64, [c_void_p]),
@@ -108,6 +109,10 @@ class Machine:
         """Each step that has started or ended since the last call, and whether it ended."""
         while (event := self._library.gridloom_event(self._handle)) >= 0:
             yield event // 2, event % 2 == 1
+
+    def manage(self, pages: ctypes.Structure) -> None:
+        """Hold back accesses to `ManagedPages` that are on the host. The caller keeps `pages`."""
+        self._library.gridloom_manage(self._handle, ctypes.byref(pages))
 
     def watch(self, counters: Sequence[str]) -> None:
         """Sample some counters while it runs."""

@@ -11,6 +11,7 @@ from ...spec.progress import Progress, silent
 from ...spec.result import Run
 from ._build import build_simulator, choose_simulator
 from ._machine import Machine
+from ._managed import ManagedPages
 from ._session import claim_waves, errors_of, finished_run, read_counters, ring, stoppage
 
 if TYPE_CHECKING:
@@ -41,11 +42,14 @@ def simulate_gpu(
     claim_waves(waves)
     library = build_simulator(config, "gpu", simulator, waves=waves is not None, progress=progress)
     memory = bus_memory(image.address + image.words.nbytes)
-    words, link = memory.view("<u4"), HostLink(program, memory)
+    pages = ManagedPages(program) if config.managed_page else None
+    words, link = memory.view("<u4"), HostLink(program, memory, pages.follow if pages else None)
     words[image.address // 4 :] = image.words
     latency, tasks = config.memory_latency, workload.blocks + len(workload.transfers)
     machine = Machine(library, workload, words, latency=latency, idle_skip=idle_skip, waves=waves)
     with closing(machine):
+        if pages:
+            machine.manage(pages)
         ring(machine, program.register_values(), image)
         machine.watch(list(GPU_COUNTERS))
         stopped = False
@@ -58,6 +62,7 @@ def simulate_gpu(
             raise CheckError(f"{scheduler}: {_explain(machine, program, errors)}")
         run = finished_run(machine, workload, scheduler, image, words)
         counters = {**run.counters, **read_counters(machine, GPU_COUNTERS)}
+        counters |= {"migrated_pages": pages.migrated} if pages else {}
         return replace(run, counters=counters, contents=link.finish(), samples=machine.samples())
 
 

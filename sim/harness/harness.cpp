@@ -113,6 +113,10 @@ EXPORT bool gridloom_run(Machine* machine, uint64_t edges, int64_t tally[3]) {
   return stopped();
 }
 
+EXPORT void gridloom_manage(Machine* machine, ManagedPages* pages) {
+  machine->memory.managed = pages;
+}
+
 // Sample these registers in each `gridloom_run` from now on.
 EXPORT void gridloom_watch(Machine* machine, const uint32_t* addresses, uint64_t count) {
   machine->sampler.addresses.assign(addresses, addresses + count);

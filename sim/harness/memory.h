@@ -2,24 +2,44 @@
 //
 // A read sees memory as it is when its address is accepted, and a write lands only with its
 // response. That is the least that AXI promises, so a design that reads too early reads stale data.
+//
+// A request for a managed page that is on the host is held until the page has come, and so are the
+// later requests of its channel and ID. Others pass them.
 #pragma once
 
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <map>
 
 #include "../sharing.h"
 #include "design.h"
+#include "managed_pages.h"
 
 class Memory {
  public:
+  ManagedPages* managed = nullptr;
+
   Memory(uint32_t* words, uint64_t count, int64_t latency)
       : words_(words), count_(count), latency_(latency) {}
 
   // Take this cycle's requests, and offer its responses.
   void drive(Design& design, int64_t now) {
-    if (GET(m_axi_arvalid)) accept_read(design, now);
-    if (GET(m_axi_awvalid)) accept_write(design, now);
+    if (managed) {
+      managed->admit_copies(now);
+      release(held_reads_, now);
+      release(held_writes_, now);
+    }
+    if (GET(m_axi_arvalid)) {
+      Read read{uint8_t(GET(m_axi_arid)), uint8_t(GET(m_axi_arlen)), GET(m_axi_araddr) / 16 * 4};
+      if (!managed || !hold(held_reads_, read, read.length + 1, now)) accept(read, now);
+    }
+    if (GET(m_axi_awvalid)) {  // Both tops write single beats, and offer address and data together.
+      Write write{0, uint8_t(GET(m_axi_awid)), uint16_t(GET(m_axi_wstrb)),
+                  GET(m_axi_awaddr) / 16 * 4, {}};
+      std::memcpy(write.data, WORDS(m_axi_wdata), sizeof write.data);
+      if (!managed || !hold(held_writes_, write, 1, now)) accept(write, now);
+    }
 
     bool reading = !beats_.empty() && beats_.front().due <= now;
     SET(m_axi_rvalid, reading);
@@ -44,8 +64,9 @@ class Memory {
   }
 
   int64_t next_response() const {
-    return std::min(beats_.empty() ? NEVER : beats_.front().due,
-                    writes_.empty() ? NEVER : writes_.front().due);
+    return std::min({beats_.empty() ? NEVER : beats_.front().due,
+                     writes_.empty() ? NEVER : writes_.front().due, held_reads_.next(),
+                     held_writes_.next()});
   }
 
  private:
@@ -62,22 +83,45 @@ class Memory {
     uint16_t strobes;
     uint32_t word, data[4];
   };
+  struct Read {
+    uint8_t id, length;
+    uint32_t word;
+  };
+  template <class Request>
+  struct Held {
+    std::multimap<int64_t, Request> by_release;  // Equal keys keep their order.
+    int64_t last_release[256] = {};              // By ID.
+    int64_t next() const { return by_release.empty() ? NEVER : by_release.begin()->first; }
+  };
 
-  void accept_read(Design& design, int64_t now) {
-    uint64_t word = GET(m_axi_araddr) / 16 * 4;
-    for (int left = GET(m_axi_arlen); left >= 0; left--, word += 4) {
+  template <class Request>
+  bool hold(Held<Request>& held, const Request& request, int beats, int64_t now) {
+    int64_t start = 4 * int64_t(request.word), &release = held.last_release[request.id];
+    int64_t ready = managed->touch(start, start + 16 * beats, now);
+    if (std::max(release, ready) <= now) return false;
+    release = std::max(release, ready);
+    held.by_release.emplace(release, request);
+    return true;
+  }
+
+  template <class Request>
+  void release(Held<Request>& held, int64_t now) {
+    for (; held.next() <= now; held.by_release.erase(held.by_release.begin()))
+      accept(held.by_release.begin()->second, now);
+  }
+
+  void accept(const Read& read, int64_t now) {
+    uint64_t word = read.word;
+    for (int left = read.length; left >= 0; left--, word += 4) {
       bool mapped = word + 4 <= count_;
-      Beat beat{now + latency_, uint8_t(GET(m_axi_arid)), mapped ? OKAY : DECERR, left == 0, {}};
+      Beat beat{now + latency_, read.id, mapped ? OKAY : DECERR, left == 0, {}};
       if (mapped) std::memcpy(beat.data, words_ + word, sizeof beat.data);
       beats_.push_back(beat);
     }
   }
 
-  // Both tops write single beats, and offer address and data together.
-  void accept_write(Design& design, int64_t now) {
-    Write write{now + latency_, uint8_t(GET(m_axi_awid)), uint16_t(GET(m_axi_wstrb)),
-                GET(m_axi_awaddr) / 16 * 4, {}};
-    std::memcpy(write.data, WORDS(m_axi_wdata), sizeof write.data);
+  void accept(Write write, int64_t now) {
+    write.due = now + latency_;
     writes_.push_back(write);
   }
 
@@ -92,4 +136,6 @@ class Memory {
   int64_t latency_;
   std::deque<Beat> beats_;
   std::deque<Write> writes_;
+  Held<Read> held_reads_;
+  Held<Write> held_writes_;
 };
