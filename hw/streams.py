@@ -1,5 +1,6 @@
 """The two ways in which units talk, and the idioms that go with them."""
 
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -78,3 +79,8 @@ def flat_stream(layout: Any) -> wiring.Signature:
     """A stream with a port for each field, as a top has them."""
     fields = {name: Out(field.shape) for name, field in layout}
     return wiring.Signature({"valid": Out(1), "ready": In(1)} | fields)
+
+
+def flat_flow(fields: Mapping[str, ShapeLike]) -> wiring.Signature:
+    """The same for a flow."""
+    return wiring.Signature({"valid": Out(1)} | {n: Out(shape) for n, shape in fields.items()})

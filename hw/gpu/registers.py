@@ -6,7 +6,7 @@ from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out
 
 from ...spec.config import Config
-from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
+from ...spec.gpu import GPU_COUNTERS, gpu_registers_of
 from ...spec.registers import ADDRESS_BITS, COUNTER_BITS
 from ..bus.layouts import REGISTER_PAGE
 from ..ram import Ram
@@ -33,6 +33,7 @@ class GpuRegisters(wiring.Component):
                 "elapsed": In(elapsed_bits),
                 **dict.fromkeys(("doorbell", "busy", "restart"), In(1)),
             }
+            | ({"mailbox": Out(32)} if config.device_slots else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -41,16 +42,18 @@ class GpuRegisters(wiring.Component):
         values = {"sm": Const(config.lanes | config.warps_per_sm << 8)}
         values |= self._fault(m) | self._counters(m)
 
-        for name, register in GPU_REGISTERS.items():
+        registers = gpu_registers_of(config)
+        for name, register in registers.items():
             if register.access == "rw":
                 values[name] = Signal(sum(register.fields.values()), name=name, init=register.reset)
                 with m.If(page.write.valid & (page.write.payload.address == register.offset)):
                     m.d.sync += values[name].eq(page.write.payload.data)
                     m.d.comb += page.write_ok.eq(1)
                 field = "round_robin" if name == "warp_scheduler" else name
-                m.d.comb += self.settings[field].eq(values[name])
+                output = self.mailbox if name == "mailbox_address" else self.settings[field]
+                m.d.comb += output.eq(values[name])
 
-        words = {GPU_REGISTERS[name].offset: value for name, value in values.items()}
+        words = {registers[name].offset: value for name, value in values.items()}
         address, answer = page.read.payload, page.answer
         readable = address.matches(*words)
         m.d.comb += answer.ok.eq(readable)

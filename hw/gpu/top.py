@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ...spec.config import Config
 from ...spec.gpu import TRANSFER, check_gpu
+from ...spec.nesting import Spawn
 from ..bits import next_after
 from ..bus.arbiter import Arbiter
 from ..bus.layouts import AXI_LITE, axi_master
@@ -14,9 +15,10 @@ from ..scheduler.layouts import Layouts
 from ..scheduler.top import Scheduler
 from ..sm.layouts import SmLayouts
 from ..sm.top import Sm
-from ..streams import fires, flat_stream, is_free
+from ..streams import fires, flat_flow, flat_stream, is_free
 from ..unit import unsettled
 from .interconnect import GPU_ID_BITS, Interconnect
+from .mailbox import Mailbox
 from .registers import GpuRegisters
 
 _TRACED = ("launch", "x", "y", "z", "sm", "tag")
@@ -37,6 +39,7 @@ class Gpu(wiring.Component):
         self._interconnect = Interconnect(config)
         self._registers = GpuRegisters(config, elapsed_bits=bits)
         self._ends = Arbiter(SmLayouts(config).end, clients=config.sms + 1)
+        self._mailbox = Mailbox(config) if config.device_slots else None
 
         fields = Layouts(config).dispatch.members
         transfer = StructLayout({name: fields[name] for name in ("launch", "parameters", "tag")})
@@ -45,14 +48,15 @@ class Gpu(wiring.Component):
             "m_axi": Out(axi_master(GPU_ID_BITS)),
             "transfer": Out(flat_stream(transfer)),
             "transferred": In(flat_stream(StructLayout({"tag": fields["tag"]}))),
-            "trace": Out(
-                wiring.Signature({"valid": Out(1)} | {n: Out(fields[n]) for n in _TRACED})
-            ),
+            "trace": Out(flat_flow({name: fields[name] for name in _TRACED})),
             "trace_ended": Out(config.sms),
             "trace_ended_tags": Out(config.sms * _TRACE_TAG_BITS),
             "trace_retired": Out(1),
             "irq": Out(1),
         }
+        if self._mailbox:
+            members["trace_spawn"] = Out(flat_flow(Layouts(config).spawn.members))
+            members["trace_resume"] = Out(flat_flow({"tag": fields["tag"]}))
         super().__init__(members | ({"elapsed": In(32), "quiet": Out(32)} if skipping else {}))
 
     def elaborate(self, platform: object) -> Module:
@@ -77,8 +81,9 @@ class Gpu(wiring.Component):
 
         for index, (sm, ports) in enumerate(zip(self._sms, bus.sms, strict=True)):
             m.submodules[f"sm{index}"] = ResetInserter(outer.restart)(sm)
-            for name in ("code_request", "code_response", "read", "response", "write"):
+            for name in ("code_request", "code_response", "read", "response"):
                 connect(m, getattr(sm, name), getattr(ports, name))
+            connect(m, sm.write, self._mailbox.stores[index] if self._mailbox else ports.write)
             m.d.comb += [
                 sm.index.eq(index),
                 sm.settings.eq(registers.settings),
@@ -89,6 +94,8 @@ class Gpu(wiring.Component):
         self._dispatch(m)
         self._retire(m)
         self._lock(m)
+        if self._mailbox:
+            self._spawn(m, self._mailbox)
         if self._skipping:
             self._report_quiet(m)
         return m
@@ -141,6 +148,32 @@ class Gpu(wiring.Component):
             self._registers.retired.payload.eq(ends.granted.payload),
         ]
         m.d.sync += self.trace_retired.eq(fires(retire))
+
+    def _spawn(self, m: Module, mailbox: Mailbox) -> None:
+        """The registers that trace a wait and its answer also take them to the SMs."""
+        scheduler, offer = self._scheduler, mailbox.spawn
+        m.submodules.mailbox = ResetInserter(scheduler.outer.restart)(mailbox)
+        spawned, resumed, fields = self.trace_spawn, self.trace_resume, offer.p.shape().members
+        m.d.comb += [
+            mailbox.address.eq(self._registers.mailbox),
+            scheduler.spawn.valid.eq(offer.valid),
+            offer.ready.eq(scheduler.spawn.ready),
+            *(getattr(scheduler.spawn, name).eq(offer.payload[name]) for name in fields),
+        ]
+        m.d.sync += [spawned.valid.eq(fires(offer)), resumed.valid.eq(scheduler.resume.valid)]
+        with m.If(fires(offer)):
+            m.d.sync += [getattr(spawned, name).eq(offer.payload[name]) for name in fields]
+        with m.If(scheduler.resume.valid):
+            m.d.sync += resumed.tag.eq(scheduler.resume.tag)
+        for index, (sm, ports) in enumerate(zip(self._sms, self._interconnect.sms, strict=True)):
+            connect(m, mailbox.writes[index], ports.write)
+            m.d.comb += [
+                mailbox.tags[index].eq(sm.write_tag),
+                sm.suspend.valid.eq(spawned.valid & (spawned.kind == Spawn.WAIT)),
+                sm.suspend.payload.eq(spawned.tag),
+                sm.wake.valid.eq(resumed.valid),
+                sm.wake.payload.eq(resumed.tag),
+            ]
 
     def _lock(self, m: Module) -> None:
         """The SMs' lock for atomics goes round robin, when its holder no longer asks for it."""

@@ -10,13 +10,14 @@ from ...spec.config import Config
 from ..bus.arbiter import Arbiter
 from ..bus.layouts import LINE_BITS, READ, SPAN, WRITE
 from ..ram import SWEEP
-from ..streams import Flow, Stream, fires
+from ..streams import Flow, Stream, copy_fields, fires
 from ..unit import Unit
 from .command_processor import CommandProcessor
 from .dats import engine as dats_engine
 from .dats.spill_order import order_slots
 from .grid_walker import GridWalker
-from .layouts import DATS_STATUS, EVENTS, FAULTS, SETTINGS, Layouts
+from .launcher import engine as launcher_engine
+from .layouts import DATS_STATUS, PEAK_BITS, Layouts, from_host_grid
 from .maestro import engine as maestro_engine
 from .placer import Placer
 from .queues.engine import CommandQueues
@@ -28,11 +29,12 @@ NARROW_READERS = ("scratch", "counters")
 
 def readers(config: Config) -> tuple[str, ...]:
     """The clients of the read port, by AXI ID."""
-    return ("commands", *(name for engine in config.engines for name in _READERS[engine]))
+    engines = (name for engine in config.engines for name in _READERS[engine])
+    return ("commands", *engines, *(["device_commands"] if config.device_slots else []))
 
 
 def _sweep_cycles(config: Config) -> int:
-    tables = [1 << max(1, ceil_log2(config.slots))]
+    tables = [1 << max(1, ceil_log2(config.slots)), config.device_slots]
     if "dats" in config.engines:
         tables += [config.node_slots, config.pending_slots, order_slots(config)]
     if "maestro" in config.engines:
@@ -55,9 +57,18 @@ class Core(Unit):
         self._grids: Any = (maestro_engine.Maestro if has_maestro else GridWalker)(config)
         self._placer, self._tags = Placer(config), TagTable(config)
         self._dats = dats_engine.Dats(config) if "dats" in config.engines else None
+        self._launcher: Any = None
+        launches = {}
+        if config.device_slots:
+            self._launcher = launcher_engine.Launcher(config, elapsed_bits=elapsed_bits)
+            launches = {
+                "spawn": In(Stream(layouts.spawn)),
+                "resume": Out(Flow(layouts.tag_bits)),
+                "peak": Out(PEAK_BITS),
+            }
         super().__init__(
             {
-                "settings": In(SETTINGS),
+                "settings": In(layouts.settings),
                 "doorbell": In(Flow(SPAN)),
                 "elapsed": In(elapsed_bits),
                 "halt": In(1),
@@ -71,10 +82,15 @@ class Core(Unit):
                 "retirement": Out(layouts.retire),
                 "sweeping": Out(1),
                 "done": Out(1),
-                "events": Out(EVENTS),
-                "faults": Out(FAULTS),
+                "events": Out(layouts.events),
+                "faults": Out(layouts.faults),
             }
+            | launches
         )
+
+    def timers(self) -> list[tuple[Value, Value]]:
+        """For idle skipping: whether each timer runs, and the cycles that it has left."""
+        return [*self.commands.timers(), *(self._launcher.timers() if self._launcher else [])]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -115,9 +131,15 @@ class Core(Unit):
         else:
             holding = grids.block.valid | placer.holding | ~tags.idle
             m.d.comb += commands.working.eq(holding | graph_working)
+            if self._launcher:
+                m.d.comb += self._launcher.finished.eq(~holding & ~graph_working)
+                m.d.comb += commands.working.eq(~self._launcher.finished | self._launcher.held)
 
         self._report(m)
-        self.active_when(m, sweep.active, commands, grids, placer, tags, *filter(None, [dats]))
+        if self._launcher:
+            self._add_launcher(m, sweep)
+        optional = filter(None, [dats, self._launcher])
+        self.active_when(m, sweep.active, commands, grids, placer, tags, *optional)
         return m
 
     def _share_memory(self, m: Module) -> None:
@@ -126,6 +148,8 @@ class Core(Unit):
         clients += (
             pair for unit in engines for pair in zip(unit.requests, unit.responses, strict=True)
         )
+        if self._launcher:
+            clients.append((self._launcher.request, self._launcher.response))
         for (request, response), outer, answer in zip(
             clients, self.requests, self.responses, strict=True
         ):
@@ -160,6 +184,10 @@ class Core(Unit):
             m.d.comb += block.payload.ticket.children.eq(dats.block.payload.ticket.children)
         if self._has_maestro:
             m.d.comb += block.payload.ticket.lineage.eq(grids.block.payload.ticket.lineage)
+        if self._launcher:
+            offer, device = self._launcher.block, self._placer.device_block
+            m.d.comb += [device.valid.eq(offer.valid & ~stopped), device.payload.eq(offer.payload)]
+            m.d.comb += offer.ready.eq(device.ready & ~stopped)
         # Every ticket waits for both engines, which keeps the tag RAM's output off the ready path.
         dats_ready = dats.retired.ready if dats else 1
         m.d.comb += self._tags.ticket.ready.eq(
@@ -195,9 +223,9 @@ class Core(Unit):
             maestro.sweep.eq(sweep),
             maestro.start.eq(self.doorbell.valid),
             maestro.writes_idle.eq(self.writes_idle),
-            maestro.taken.valid.eq(placer.taken & ~placed.from_graph),
+            maestro.taken.valid.eq(placer.taken & from_host_grid(placed)),
             maestro.taken.payload.eq(placed.lineage),
-            maestro.retired.valid.eq(fires(ticket) & ~ticket.payload.from_graph),
+            maestro.retired.valid.eq(fires(ticket) & from_host_grid(ticket.payload)),
             maestro.retired.payload.eq(ticket.payload.lineage),
             placer.withdraw.eq(commands.preempt),
             commands.placed.valid.eq(maestro.taken.valid),
@@ -206,6 +234,41 @@ class Core(Unit):
             commands.graph_working.eq(graph_working),
             commands.working.eq(~maestro.settled | ~self.writes_idle),
         ]
+        if self._launcher:
+            m.d.comb += self._launcher.finished.eq(maestro.finished)
+            m.d.comb += commands.finished.eq(maestro.finished & ~self._launcher.held)
+
+    def _add_launcher(self, m: Module, sweep: Signal) -> None:
+        m.submodules.launcher = launcher = self._launcher
+        placer, tags, events = self._placer, self._tags, self.events
+        came, went = launcher.dispatched, launcher.retired
+        placed = placer.placed.payload.block.ticket
+        connect(m, flipped(self.spawn), launcher.spawn)
+        connect(m, launcher.resume, flipped(self.resume))
+        m.d.comb += [
+            launcher.sweep.eq(sweep),
+            launcher.elapsed.eq(self.elapsed),
+            launcher.start.eq(self.doorbell.valid),
+            launcher.halt.eq(self.halt),
+            launcher.starved.eq(placer.starved),
+            launcher.latency.eq(self.settings.device_launch_latency),
+            launcher.nesting_depth.eq(self.settings.nesting_depth),
+            placer.urgent.eq(launcher.urgent),
+            came.valid.eq(fires(self.dispatch)),
+            came.payload.tag.eq(self.dispatch.payload.tag),
+            came.payload.root.eq(placed.lineage.slot if self._has_maestro else 0),
+            *copy_fields(came.payload, placed, "from_graph", "from_device", "device_slot"),
+            went.valid.eq(fires(tags.ticket)),
+            went.payload.tag.eq(tags.retirement.tag),
+            *copy_fields(went.payload, tags.ticket.payload, "from_device", "device_slot"),
+            self.peak.eq(launcher.peak),
+            events.device_launches.eq(launcher.admitted),
+            events.device_blocks.eq(came.valid & placed.from_device),
+        ]
+        reports = [(events.launch_cycles, "launching"), (events.memory_cycles, "fetching")]
+        for bit, name in [*reports, *((self.faults[n], n) for n in launcher_engine.FAULTS)]:
+            with m.If(getattr(launcher, name)):
+                m.d.comb += bit.eq(1)
 
     def _report(self, m: Module) -> None:
         commands, tags, events = self.commands, self._tags, self.events

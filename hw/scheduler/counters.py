@@ -1,13 +1,16 @@
 """The performance counters."""
 
+from collections.abc import Iterable
+
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
+from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...spec.registers import COUNTER_BITS, COUNTERS, CYCLE_COUNTERS
 from ..ram import Ram
 from ..streams import Flow, data_register
-from .layouts import COUNTER_INDEX, EVENTS
 
 
 class Counters(wiring.Component):
@@ -17,26 +20,28 @@ class Counters(wiring.Component):
     adder. A read borrows that adder, so it is exact wherever the turn stands.
     """
 
-    def __init__(self, *, elapsed_bits: int = 1) -> None:
+    def __init__(self, *, counters: Iterable[str] = COUNTERS, elapsed_bits: int = 1) -> None:
+        self._names = tuple(counters)
         # Reads take at most every other cycle from the turns.
-        between_turns = 2 * len(COUNTERS) + 1
+        between_turns = 2 * len(self._names) + 1
         self._recent_bits = between_turns.bit_length() if elapsed_bits == 1 else COUNTER_BITS
         super().__init__(
             {
-                "events": In(EVENTS),
+                "events": In(StructLayout(dict.fromkeys(self._names, 1))),
                 "clear": In(1),
                 "elapsed": In(elapsed_bits),
-                "read": In(Flow(COUNTER_INDEX)),
+                "read": In(Flow(ceil_log2(len(self._names)))),
                 "total": Out(Flow(COUNTER_BITS)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.totals = ram = Ram(COUNTER_BITS, len(COUNTERS))
+        counters, bits = len(self._names), len(self.read.payload)
+        m.submodules.totals = ram = Ram(COUNTER_BITS, counters)
 
         # Look up a total. The turn rests before a read, so that no write is in its way.
-        turn, wanted, index = (Signal(COUNTER_INDEX, name=n) for n in ("turn", "wanted", "index"))
+        turn, wanted, index = (Signal(bits, name=n) for n in ("turn", "wanted", "index"))
         reading = Signal()
         answering = Signal()
         emptying = Signal()
@@ -45,13 +50,13 @@ class Counters(wiring.Component):
         m.d.sync += [reading.eq(self.read.valid), wanted.eq(self.read.payload)]
         m.d.sync += [answering.eq(reading), emptying.eq(~rests), index.eq(ram.read_address)]
         with m.If(~rests):
-            m.d.sync += turn.eq(Mux(turn == len(COUNTERS) - 1, 0, turn + 1))
+            m.d.sync += turn.eq(Mux(turn == counters - 1, 0, turn + 1))
 
         # Add the recent count. A total that has not been stored since the last clear is zero.
-        stored = Signal(len(COUNTERS))
+        stored = Signal(counters)
         is_stored = Signal()
-        selected = Signal(len(COUNTERS))
-        emptied = Signal(len(COUNTERS))
+        selected = Signal(counters)
+        emptied = Signal(counters)
         recent: Value = Const(0)
         for number, count in enumerate(self._count(m, emptied)):
             recent |= Mux(selected[number], count, 0)
@@ -73,7 +78,7 @@ class Counters(wiring.Component):
     def _count(self, m: Module, emptied: Signal) -> list[Value]:
         """Of the `CYCLE_COUNTERS`, a busy cycle counts in the first whose event is high."""
         counts, unclaimed = [], self.events.busy_cycles
-        for index, name in enumerate(COUNTERS):
+        for index, name in enumerate(self._names):
             event = self.events[name]
             if name in CYCLE_COUNTERS:
                 event, unclaimed = event & unclaimed, unclaimed & ~event

@@ -8,7 +8,7 @@ from amaranth.utils import ceil_log2, exact_log2
 
 from ...spec.config import Config
 from ...spec.image import PARENT_BITS
-from ...spec.registers import COUNTERS, ERRORS
+from ...spec.registers import counters_of, errors_of
 from ...spec.resources import capacity
 from ..bus.layouts import LINE_ADDRESS_BITS
 from .maestro.layouts import MaestroLayouts
@@ -16,6 +16,7 @@ from .maestro.layouts import MaestroLayouts
 ID_BITS = 32
 STATUS_BITS = 4
 PENDING_BITS = 12
+PEAK_BITS = 16
 SHAPE_FIELDS = ("warps", "register_pages", "shared_pages")
 
 GRAPH = StructLayout(
@@ -35,12 +36,8 @@ DATS_STATUS = StructLayout(
     | dict.fromkeys(("deferred", "spilled", "streamed"), 1)
     | dict.fromkeys(("bad_graph", "bad_shape", "underflow"), 1)
 )
-FAULTS = StructLayout(dict.fromkeys(ERRORS, 1))
-EVENTS = StructLayout(dict.fromkeys(COUNTERS, 1))
-COUNTER_INDEX = ceil_log2(len(COUNTERS))
-SETTINGS = StructLayout(
-    {"launch_latency": 32, "stall_limit": 32, "most_room": 1, "level_bound": 16}
-)
+_SETTINGS = {"launch_latency": 32, "stall_limit": 32, "most_room": 1, "level_bound": 16}
+_LAUNCHER_SETTINGS = {"device_launch_latency": 32, "nesting_depth": 8}
 
 
 class Layouts:
@@ -55,6 +52,17 @@ class Layouts:
         """A node's place is its number modulo twice the window: its slot, and its lap above."""
         self.word_bits = slot // 2
         """The ready set, and so the window, works in words of `2 ** word_bits` nodes."""
+        self.roots = config.launch_slots if "maestro" in config.engines else 1
+        """The host's grids that can be live at once."""
+        self.root_bits = max(1, ceil_log2(self.roots))
+        self.device_slot_bits = max(1, ceil_log2(config.device_slots))
+
+        self.settings = StructLayout(
+            _SETTINGS | (_LAUNCHER_SETTINGS if config.device_slots else {})
+        )
+        self.faults = StructLayout(dict.fromkeys(errors_of(config), 1))
+        self.events = StructLayout(dict.fromkeys(counters_of(config), 1))
+        self.counter_bits = ceil_log2(self.events.size)
 
         self.needs = StructLayout({n: max(1, v.bit_length()) for n, v in self._limits.items()})
         launch = {"launch": 32, "parameters": 32, "needs": self.needs}
@@ -75,7 +83,9 @@ class Layouts:
         children = {"children": self.child_list} if "dats" in config.engines else {}
         if "maestro" in config.engines:
             children["lineage"] = MaestroLayouts(config).lineage
-        self.ticket = StructLayout({"from_graph": 1} | children)
+        device = {"from_device": 1, "device_slot": self.device_slot_bits}
+        launched = device if config.device_slots else {}
+        self.ticket = StructLayout({"from_graph": 1} | children | launched)
         self.block = StructLayout(launch | index | {"ticket": self.ticket})
         self.placed = StructLayout({"block": self.block, "sm": self.sm_bits})
         self.release = StructLayout({"sm": self.sm_bits, "needs": self.needs})
@@ -83,7 +93,18 @@ class Layouts:
             {"launch": 32, "parameters": 32} | index | {"sm": self.sm_bits, "tag": self.tag_bits}
         )
         self.retire = StructLayout({"tag": self.tag_bits, "status": STATUS_BITS})
+        self.spawn = StructLayout({"tag": self.tag_bits, "kind": 2, "command": 32})
+        self.origin = StructLayout(
+            {"tag": self.tag_bits, "from_graph": 1} | device | {"root": self.root_bits}
+        )
 
     def never_fits(self, record: Any) -> Value:
         """The shape in a command or launch record exceeds an empty SM."""
         return Cat(record[name] > limit for name, limit in self._limits.items()).any()
+
+
+def from_host_grid(ticket: Any) -> Value:
+    """The ticket is neither a graph's nor the launcher's."""
+    if "from_device" in ticket.shape().members:
+        return ~ticket.from_graph & ~ticket.from_device
+    return ~ticket.from_graph

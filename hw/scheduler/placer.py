@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ...spec.config import Config
@@ -11,7 +11,7 @@ from ..bits import above_lowest, encode, lowest, lowest_index, preferring
 from ..ram import SWEEP
 from ..streams import Flow, Stream, fires, is_free
 from ..unit import Unit
-from .layouts import SHAPE_FIELDS, Layouts
+from .layouts import SHAPE_FIELDS, Layouts, from_host_grid
 from .occupancy import Occupancy
 
 
@@ -21,10 +21,14 @@ class Placer(Unit):
     It keeps each SM's room for blocks of the current shape, which a placement lowers by one and a
     release of that shape raises by one. A new shape, or the release of another, makes rooms stale:
     `Occupancy` then recounts those SMs, one a cycle, while placement waits.
+
+    A `device_block` pushes a host's block aside, which might otherwise take the room that a waiting
+    parent's child needs, or stand in its way for want of more.
     """
 
     def __init__(self, config: Config) -> None:
         self._config, self._layouts = config, Layouts(config)
+        launcher = {"device_block": In(Stream(self._layouts.block)), "urgent": In(1)}
         super().__init__(
             {
                 "sweep": In(SWEEP),
@@ -35,6 +39,7 @@ class Placer(Unit):
                 "holding": Out(1),
             }
             | ({"withdraw": In(1), "taken": Out(1)} if "maestro" in config.engines else {})
+            | (launcher | {"starved": Out(1)} if config.device_slots else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -56,19 +61,19 @@ class Placer(Unit):
         held = Signal(self._layouts.block, reset_less=True)
         shape = Signal(self._layouts.needs, reset_less=True)
         new_shape = entered & (differs.any() | ~has_shape)
-        m.d.comb += self.block.ready.eq(~waiting | place)
-        m.d.sync += [entered.eq(fires(self.block)), has_shape.eq(has_shape | entered)]
-        m.d.sync += differs.eq(Cat(self.block.payload.needs[n] != shape[n] for n in SHAPE_FIELDS))
-        with m.If(self.block.ready):
-            m.d.sync += [waiting.eq(self.block.valid), held.eq(self.block.payload)]
-        with m.If(fires(self.block)):
-            m.d.sync += shape.eq(self.block.payload.needs)
+        block, holding = self._admit(m, ~waiting | place, held, waiting)
+        m.d.sync += [entered.eq(fires(block)), has_shape.eq(has_shape | entered)]
+        m.d.sync += differs.eq(Cat(block.payload.needs[n] != shape[n] for n in SHAPE_FIELDS))
+        with m.If(block.ready):
+            m.d.sync += [waiting.eq(block.valid), held.eq(block.payload)]
+        with m.If(fires(block)):
+            m.d.sync += shape.eq(block.payload.needs)
 
         # Place it, unless its source takes it back.
         any_room = Signal()
         allowed = waiting & ~recounting & is_free(self.placed)
         if "maestro" in self._config.engines:
-            with m.If(self.withdraw & waiting & ~held.ticket.from_graph):
+            with m.If(self.withdraw & waiting & from_host_grid(held.ticket)):
                 m.d.sync += waiting.eq(0)
             allowed &= ~self.withdraw
             m.d.comb += self.taken.eq(occupancy.take.valid)
@@ -80,11 +85,14 @@ class Placer(Unit):
             place.eq(allowed & any_room),
             self.placed.payload.block.eq(placed),
             self.placed.payload.sm.eq(encode(placed_on)),
-            self.holding.eq(waiting | self.placed.valid),
+            self.holding.eq(holding | self.placed.valid),
         ]
         with m.If(is_free(self.placed)):
             m.d.sync += self.placed.valid.eq(place)
             m.d.sync += [placed.eq(held), placed.needs.eq(shape), placed_on.eq(chosen)]
+        if self._config.device_slots:
+            no_room = ~any_room & ~recounting & ~self.placed.valid
+            m.d.comb += self.starved.eq(waiting & held.ticket.from_device & no_room)
 
         # Account for placements and releases, each in the cycle after it happened.
         give = Signal(self._layouts.release, reset_less=True)
@@ -117,8 +125,32 @@ class Placer(Unit):
         # ends a cycle before placement goes on.
         spare = Cat(raised[0] & above_lowest(m, raised[0]), *raised[1:2]).any()
         m.d.sync += any_room.eq(spare | raised[0].any() & ~place)
-        self.active_when(m, occupancy, fires(self.block), place, self.release.valid)
+        self.active_when(m, occupancy, fires(block), place, self.release.valid)
         return m
+
+    def _admit(self, m: Module, free: Value, held: Any, waiting: Value) -> tuple[Any, Value]:
+        """The stream into the stage, and whether a block is in the stage or aside."""
+        if not self._config.device_slots:
+            m.d.comb += self.block.ready.eq(free)
+            return self.block, waiting
+        entering, device = Stream(self._layouts.block).create(), self.device_block
+        aside = Signal(self._layouts.block, reset_less=True)
+        is_aside = Signal()
+        withdraw = self.withdraw if "maestro" in self._config.engines else Const(0)
+        host_may = ~self.urgent & ~withdraw
+        hosts = Mux(is_aside, aside, self.block.payload)
+        m.d.comb += [
+            device.ready.eq(free | ~held.ticket.from_device),
+            self.block.ready.eq(free & ~is_aside & ~self.urgent),
+            entering.valid.eq(device.valid | host_may & (is_aside | self.block.valid)),
+            entering.payload.eq(Mux(self.urgent, device.payload, hosts)),
+            entering.ready.eq(free | fires(device)),
+        ]
+        with m.If(~is_aside):
+            m.d.sync += [aside.eq(held), is_aside.eq(fires(device) & ~free)]
+        with m.Elif(free & host_may | withdraw & from_host_grid(aside.ticket)):
+            m.d.sync += is_aside.eq(0)
+        return entering, waiting | is_aside
 
     def _choose(self, m: Module, rooms: list[Signal], place: Signal, allowed: Value) -> Signal:
         """The SM for the next block, as a mask; none unless a placement is `allowed`.

@@ -7,14 +7,20 @@ from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out
 
 from ...spec.config import Config
-from ...spec.registers import ADDRESS_BITS, COUNTER_BASE, COUNTER_BITS, REGISTERS, machine_value
+from ...spec.registers import (
+    ADDRESS_BITS,
+    COUNTER_BASE,
+    COUNTER_BITS,
+    REGISTERS,
+    machine_value,
+    registers_of,
+)
 from ..bus.layouts import REGISTER_ANSWER, REGISTER_WRITE, SPAN
 from ..streams import Flow, copy_fields, data_register
 from ..unit import Unit
-from .layouts import COUNTER_INDEX, FAULTS, SETTINGS, Layouts
+from .layouts import PEAK_BITS, Layouts
 
 _DOORBELL_BITS = REGISTERS["doorbell"].fields["commands"]
-_PLAIN = {name: g for name, g in REGISTERS.items() if g.offset < COUNTER_BASE}
 
 
 class RegisterFile(Unit):
@@ -25,43 +31,46 @@ class RegisterFile(Unit):
     """
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, layouts = config, Layouts(config)
+        self._all = registers_of(config)
+        self._plain = {name: g for name, g in self._all.items() if g.offset < COUNTER_BASE}
         super().__init__(
             {
                 "write": In(Flow(REGISTER_WRITE)),
                 "write_ok": Out(1),
                 "read": In(Flow(ADDRESS_BITS)),
                 "answer": Out(Flow(REGISTER_ANSWER)),
-                "counter": Out(Flow(COUNTER_INDEX)),
+                "counter": Out(Flow(layouts.counter_bits)),
                 "total": In(Flow(COUNTER_BITS)),
-                "settings": Out(SETTINGS),
+                "settings": Out(layouts.settings),
                 "doorbell": Out(Flow(SPAN)),
                 "sweeping": In(1),
                 "busy": In(1),
                 "done": In(1),
-                "faults": In(FAULTS),
-                "retirement": In(Layouts(config).retire),
+                "faults": In(layouts.faults),
+                "retirement": In(layouts.retire),
                 "bus_idle": In(1),
                 "halt": Out(1),
                 "restart": Out(1),
                 "irq": Out(1),
             }
+            | ({"peak": In(PEAK_BITS)} if config.device_slots else {})
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         r: dict[str, Any] = {}
-        for name, register in _PLAIN.items():
+        for name, register in self._plain.items():
             bits = Signal(sum(register.fields.values()), name=name, init=register.reset)
             r[name] = StructLayout(register.fields)(bits)
         data = self.write.payload.data
         writes = {
             name: self.write.valid & (self.write.payload.address == register.offset)
-            for name, register in REGISTERS.items()
+            for name, register in self._all.items()
             if register.access != "r"
         }
         for name, write in writes.items():
-            if REGISTERS[name].access == "rw":
+            if self._all[name].access == "rw":
                 with m.If(write):
                     m.d.sync += r[name].eq(data)
         m.d.comb += [
@@ -70,6 +79,9 @@ class RegisterFile(Unit):
             self.settings.most_room.eq(r["placement"]),
             self.settings.level_bound.eq(r["level_bound"]),
         ]
+        if self._config.device_slots:
+            m.d.comb += copy_fields(self.settings, r, "device_launch_latency", "nesting_depth")
+            m.d.comb += r["device_peak"].eq(self.peak)
 
         # The doorbell is refused unless it can be obeyed.
         status, address = r["status"], r["command_address"].value
@@ -120,12 +132,12 @@ class RegisterFile(Unit):
     def _read(self, m: Module, r: dict[str, Any]) -> None:
         """A counter is fetched from `Counters`; any other address is answered at once."""
         address, answer = self.read.payload, self.answer.payload
-        is_counter = address.matches(*(g.offset for n, g in REGISTERS.items() if n not in r))
+        is_counter = address.matches(*(g.offset for n, g in self._all.items() if n not in r))
         high = Signal()
         with m.If(self.read.valid):
             m.d.sync += high.eq(address[2])
 
-        words = {g.offset: r[n].as_value() for n, g in _PLAIN.items() if g.access != "w"}
+        words = {g.offset: r[n].as_value() for n, g in self._plain.items() if g.access != "w"}
         readable = address.matches(*words)
         plain = Mux(readable, read_tree(words, address, ADDRESS_BITS - 1), 0)
         total = Mux(high, self.total.payload[32:], self.total.payload[:32])

@@ -41,10 +41,9 @@ class TagTable(Unit):
         m = Module()
         layouts, sweep = self._layouts, self.sweep
         # A ticket is of one engine, so the engines' parts share their bits.
-        parts = {
-            name: part for name, part in layouts.ticket.members.items() if name != "from_graph"
-        }
-        stub = {"from_graph": 1, "part": UnionLayout(parts)}
+        flags = [name for name in layouts.ticket.members if name.startswith("from_")]
+        parts = {name: part for name, part in layouts.ticket.members.items() if name not in flags}
+        stub = dict.fromkeys(flags, 1) | {"part": UnionLayout(parts)}
         entry = StructLayout({"release": layouts.release, **stub, "turn": 1})
         free_tag = StructLayout({"tag": layouts.tag_bits, "turn": 1})
         m.submodules.blocks = blocks = Ram(entry, self._tags)
@@ -64,13 +63,16 @@ class TagTable(Unit):
             blocks.write_address.eq(Mux(sweep.active, sweep.index, dispatch.tag)),
             blocks.write_data.release.sm.eq(dispatch.sm),
             blocks.write_data.release.needs.eq(block.needs),
-            blocks.write_data.from_graph.eq(block.ticket.from_graph),
+            *copy_fields(blocks.write_data, block.ticket, *flags),
             *(blocks.write_data.part[name].eq(block.ticket[name]) for name in list(parts)[:1]),
             blocks.write_data.turn.eq(free.o.payload.turn & ~sweep.active),
         ]
-        if len(parts) > 1:
+        if "children" in parts and "lineage" in parts:
             with m.If(~block.ticket.from_graph):
                 m.d.comb += blocks.write_data.part.lineage.eq(block.ticket.lineage)
+        if "device_slot" in parts:
+            with m.If(block.ticket.from_device):
+                m.d.comb += blocks.write_data.part.device_slot.eq(block.ticket.device_slot)
 
         # Look up a retirement.
         looking = Signal()
@@ -93,7 +95,7 @@ class TagTable(Unit):
             self.bad_retire.eq(looking & ~running),
             self.block_fault.eq(looking & running & self.retirement.status.any()),
             self.ticket.valid.eq(looking & running),
-            self.ticket.payload.from_graph.eq(found.from_graph),
+            *copy_fields(self.ticket.payload, found, *flags),
             *(self.ticket.payload[name].eq(found.part[name]) for name in parts),
             self.release.valid.eq(fires(self.ticket)),
             self.release.payload.eq(found.release),

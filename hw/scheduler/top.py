@@ -6,11 +6,12 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ...spec.config import Config
 from ...spec.gpu import GPU_PAGE
+from ...spec.registers import counters_of
 from ..bus.layouts import AXI_LITE, ID_BITS, REGISTER_PAGE, axi_master
 from ..bus.read_port import ReadPort
 from ..bus.register_port import RegisterPort
 from ..bus.write_port import WritePort
-from ..streams import fires, flat_stream
+from ..streams import fires, flat_flow, flat_stream
 from ..unit import unsettled
 from .core import NARROW_READERS, Core, readers
 from .counters import Counters
@@ -32,6 +33,8 @@ class Scheduler(wiring.Component):
     port has a transfer on offer, one clock edge may stand for `elapsed` cycles, up to `quiet`.
     Without it, `elapsed` is tied to 1.
 
+    With `device_slots` it has a launcher, and the ports `spawn` and `resume`.
+
     An `embedded` one has the port `outer`, through which the design around it gets the upper half
     of the registers, and takes part in errors and restarts.
     """
@@ -43,7 +46,9 @@ class Scheduler(wiring.Component):
         self._register_port, self._registers = RegisterPort(), RegisterFile(config)
         narrow = [name in NARROW_READERS for name in readers(config)]
         self._reads, self._writes = ReadPort(narrow=narrow, beats=config.read_beats), WritePort()
-        self._counters, self._watchdog = Counters(elapsed_bits=bits), Watchdog(elapsed_bits=bits)
+        self._counters = Counters(counters=counters_of(config), elapsed_bits=bits)
+        self._watchdog = Watchdog(elapsed_bits=bits)
+        self._launches = bool(config.device_slots)
 
         members = {
             "s_axil": In(AXI_LITE),
@@ -52,6 +57,9 @@ class Scheduler(wiring.Component):
             "retire": In(flat_stream(layouts.retire)),
             "irq": Out(1),
         } | ({"outer": Out(_OUTER)} if embedded else {})
+        if self._launches:
+            members["spawn"] = In(flat_stream(layouts.spawn))
+            members["resume"] = Out(flat_flow({"tag": layouts.tag_bits}))
         super().__init__(members | ({"elapsed": In(32), "quiet": Out(32)} if skipping else {}))
 
     def elaborate(self, platform: object) -> Module:
@@ -107,6 +115,9 @@ class Scheduler(wiring.Component):
             self.irq.eq(registers.irq),
         ]
 
+        if self._launches:
+            m.d.comb += registers.peak.eq(core.peak)
+
         events = counters.events
         progress = events.dispatched | events.retired | events.read_beats | events.write_beats
         resting = ~events.busy_cycles | registers.halt
@@ -135,6 +146,15 @@ class Scheduler(wiring.Component):
             self.retire.ready.eq(retire.ready),
             *(retire.p[n].eq(getattr(self.retire, n)) for n, _ in retire.p.shape()),
         ]
+        if self._launches:
+            spawn, resume = self._core.spawn, self._core.resume
+            m.d.comb += [
+                spawn.valid.eq(self.spawn.valid),
+                self.spawn.ready.eq(spawn.ready),
+                *(spawn.p[n].eq(getattr(self.spawn, n)) for n, _ in spawn.p.shape()),
+                self.resume.valid.eq(resume.valid),
+                self.resume.tag.eq(resume.payload),
+            ]
 
     def _embed(self, m: Module) -> None:
         outer, page = self.outer, self.outer.page
@@ -160,7 +180,7 @@ class Scheduler(wiring.Component):
         # A timer's last cycle is never skipped.
         watchdog = self._watchdog
         quiet: Value = Const(0xFFFFFFFF)
-        for running, left in [(watchdog.running, watchdog.timer), *self._core.commands.timers()]:
+        for running, left in [(watchdog.running, watchdog.timer), *self._core.timers()]:
             cycles, least = Signal(32, name="skippable"), Signal(32, name="least")
             m.d.comb += cycles.eq(Mux(left > 0, left - 1, 0))
             m.d.comb += least.eq(Mux(running & (cycles < quiet), cycles, quiet))

@@ -21,7 +21,8 @@ class Issue(Unit):
 
     def __init__(self, config: Config) -> None:
         self._scheduler, layouts = WarpScheduler(config), SmLayouts(config)
-        sets = ("clear", "on_memory", "running", "at_barrier")
+        self._suspends = bool(config.device_slots)
+        sets = ["clear", "on_memory", "running", "at_barrier", *["suspended"] * self._suspends]
         super().__init__(
             {
                 **dict.fromkeys(sets, In(layouts.warps)),
@@ -48,7 +49,10 @@ class Issue(Unit):
         )
         started = named(m, "started", Mux(self.start.valid, self.start.payload.warps, 0))
 
-        ready = named(m, "ready", buffered & self.clear)
+        able, parked = buffered & self.clear, self.at_barrier
+        if self._suspends:
+            able, parked = able & ~self.suspended, parked | able & self.suspended
+        ready = named(m, "ready", able)
         eligible = Mux(self.free & ~self.failed, ready & ~Mux(self.room, 0, accessing), 0)
         m.d.comb += [
             scheduler.eligible.eq(eligible),
@@ -91,7 +95,7 @@ class Issue(Unit):
             "memory": fenced | buffered & self.on_memory,
             "scoreboard": buffered & ~self.clear & ~self.on_memory,
             "fetch": self.running & ~buffered & ~fenced & ~self.at_barrier,
-            "barrier": self.at_barrier,
+            "barrier": parked,
             "no_work": ~self.running,
         }
         issued = delayed(m, "issued", self.issue.valid & ~issue.drain, 1)[1]

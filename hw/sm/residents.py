@@ -1,10 +1,11 @@
 """The blocks that an SM holds, and how they end."""
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib.wiring import In, Member, Out
 
 from ...spec.config import Config
-from ..bits import first, lowest_index, member, pick
+from ...spec.gpu import index_bits
+from ..bits import first, lowest_index, member, pick, select
 from ..streams import Flow, Stream, data_register, named, stage
 from ..unit import Unit
 from .layouts import SmLayouts
@@ -12,14 +13,23 @@ from .layouts import SmLayouts
 FAULT_SOURCES = 4
 
 
+def launcher_ports(config: Config) -> dict[str, Member]:
+    """What a launcher adds to an SM."""
+    tag = index_bits(config.slots)
+    return {"suspend": In(Flow(tag)), "wake": In(Flow(tag)), "write_tag": Out(tag)}
+
+
 class Residents(Unit):
     """Offers a block's end once all its warps have finished, or else the SM's first fault.
 
-    `members` answers `asked` in the same cycle. Of several `faults`, the first counts.
+    `members` answers `asked` in the same cycle. Of several `faults`, the first counts. With a
+    launcher, `suspended` has the warps whose blocks wait, and `write_tag` answers `write_warp`.
     """
 
     def __init__(self, config: Config) -> None:
         self._layouts = layouts = SmLayouts(config)
+        self._suspends = bool(config.device_slots)
+        launcher = {"write_warp": In(layouts.warp_bits), "suspended": Out(layouts.warps)}
         super().__init__(
             {
                 "opening": In(Flow(layouts.opening)),
@@ -35,6 +45,7 @@ class Residents(Unit):
                 "failed": Out(1),
                 "end": Out(Stream(layouts.end)),
             }
+            | (launcher | launcher_ports(config) if self._suspends else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -85,5 +96,19 @@ class Residents(Unit):
         with m.Elif(self.end.ready):
             m.d.sync += self.end.valid.eq(0)
 
-        self.active_when(m, self.end.valid, self.finishing.any(), *raised)
+        causes = [self.end.valid, self.finishing.any(), *raised]
+        if self._suspends:
+            self._suspend(m, blocks, tags, members)
+            causes += [self.suspend.valid, self.wake.valid]
+        self.active_when(m, *causes)
         return m
+
+    def _suspend(self, m: Module, blocks: Value, tags: list[Value], members: list[Value]) -> None:
+        stop, go = (
+            select(blocks & Cat(port.valid & (tag == port.payload) for tag in tags), members)
+            for port in (self.suspend, self.wake)
+        )
+        started = Mux(self.start.valid, self.start.payload.warps, 0)
+        m.d.sync += self.suspended.eq((self.suspended | stop) & ~go & ~started)
+        writer = blocks & Cat(warps.bit_select(self.write_warp, 1) for warps in members)
+        m.d.comb += self.write_tag.eq(select(named(m, "writer", writer), tags))

@@ -18,7 +18,7 @@ from .layouts import SM_SETTINGS, SmLayouts
 from .load_store.engine import MEMORY_PORTS, LoadStore
 from .loader import Loader
 from .operands import Operands
-from .residents import Residents
+from .residents import Residents, launcher_ports
 from .scoreboard import Scoreboard
 from .sequencer import Sequencer
 
@@ -41,7 +41,7 @@ class Sm(Unit):
             "code_response": In(Flow(LINE_BITS)),
             **MEMORY_PORTS,
             "activity": Out(layouts.activity),
-        }
+        } | (launcher_ports(config) if config.device_slots else {})
         super().__init__(members | ({"elapsed": In(elapsed_bits)} if elapsed_bits > 1 else {}))
 
     def elaborate(self, platform: object) -> Module:
@@ -126,6 +126,14 @@ class Sm(Unit):
             self.lock_request.eq(memory.lock_request),
             self.activity.eq(issue.activity),
         ]
+        if config.device_slots:
+            connect(m, flipped(self.suspend), residents.suspend)
+            connect(m, flipped(self.wake), residents.wake)
+            m.d.comb += [
+                issue.suspended.eq(residents.suspended),
+                residents.write_warp.eq(memory.write_warp),
+                self.write_tag.eq(residents.write_tag),
+            ]
         units = (cache, loader, residents, front, issue, sequencer, operands, lanes, divergence)
         self.active_when(m, *units, barriers, memory)
         return m

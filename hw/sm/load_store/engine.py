@@ -53,6 +53,7 @@ class LoadStore(Unit):
                 "fault": Out(Flow(layouts.fault)),
                 **MEMORY_PORTS,
             }
+            | ({"write_warp": Out(layouts.warp_bits)} if config.device_slots else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -95,6 +96,8 @@ class LoadStore(Unit):
             tags.landed.eq(self.landed),
             queue.follows.eq(tags.follows),
         ]
+        if config.device_slots:
+            m.d.comb += self.write_warp.eq(data.access.warp)
         self.active_when(m, splitter, checker, tags, queue, data, self.fenced.valid)
         return m
 

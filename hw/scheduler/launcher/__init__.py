@@ -1,0 +1,1 @@
+"""The launcher: grids that running blocks ask for."""
