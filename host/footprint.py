@@ -4,6 +4,9 @@ import numpy as np
 
 READ, WRITE = 1, 2
 
+ATOMIC = (1 << 32) - 1
+"""The `line` of the interpreter's boxes of atomics."""
+
 BOX = np.dtype(
     [
         ("address", "<u8"),
@@ -12,7 +15,7 @@ BOX = np.dtype(
         ("rows", "<u4"),
         ("block", "<u4"),  # linear index in the launch, x fastest
         ("use", "<u4"),  # READ or WRITE. An atomic gives a box of each
-        ("line", "<u4"),  # the PTX line, where it was asked for; else 0
+        ("line", "<u4"),  # the PTX line, where it was asked for; else 0 or ATOMIC
     ]
 )
 """`rows` runs of `width` bytes of global or constant memory, `stride` apart, used by one block.

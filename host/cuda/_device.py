@@ -5,6 +5,7 @@ import operator
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ...spec.errors import InputError
-from ..ptx import Module, parse
+from ..deplink import DepLink
+from ..deplink.graph import NODE, DeclaredGraph
+from ..ptx import Function, Module, parse
 from ._arguments import DeviceArray, pack_arguments
 from ._nvcc import assembled_registers
 from ._recorder import Recorder
@@ -34,6 +37,7 @@ class Device:
         self._recorder = Recorder(budget=budget)
         self._modules: list[tuple[Module, Mapping[str, int]]] = []
         self._stdout = bytearray()
+        self._tables: dict[bytes, DeviceArray] = {}
 
     def load(
         self, ptx: str | os.PathLike[str], *, registers: int | None = None, fused: bool = True
@@ -147,7 +151,7 @@ class Device:
     def launch(
         self,
         kernel: str,
-        grid: Shape,
+        grid: Shape | DepLink,
         block: Shape,
         *arguments: object,
         shared: int = 0,
@@ -156,11 +160,16 @@ class Device:
     ) -> None:
         """Runs a kernel, known by its name in the PTX or, if that is unambiguous, in the source.
 
-        An argument is a `DeviceArray`, a number, or a struct as bytes or a numpy record.
+        An argument is a `DeviceArray`, a number, or a struct as bytes or a numpy record. With a
+        `DepLink` for a grid, they are those after the kernel's first parameter, the node.
         """
         found = {n: [k.name for k in m.kernels] for n, (m, _) in enumerate(self._modules)}
         number, name = _choose("kernel", kernel, found, module)
         function = self._modules[number][0].function[name]
+        graph = None
+        if isinstance(grid, DepLink):
+            graph, grid = grid._graph, 1
+            arguments = (self._node(graph, function), *arguments)
         launch = Launch(
             module=number,
             kernel=name,
@@ -170,7 +179,21 @@ class Device:
             arguments=pack_arguments(function, arguments),
             stream=_whole("stream", stream),
         )
-        self._stdout += self._recorder.launch(launch).printed
+        if not graph:
+            self._stdout += self._recorder.launch(launch).printed
+            return
+        for wave, own in enumerate(graph.arguments(launch.arguments)):
+            one = replace(launch, grid=graph.wave_grid(wave), links=graph.links, wave=wave)
+            self._stdout += self._recorder.launch(replace(one, arguments=own)).printed
+
+    def _node(self, graph: DeclaredGraph, kernel: Function) -> bytes:
+        """A kernel's first argument. Plain PTX may take only the address with which it begins."""
+        size = kernel.parameters[0].size if kernel.parameters else 0
+        if size not in (8, NODE.size):
+            raise InputError(f"DepLink: the first parameter of {kernel.name} is no gridloom::Node")
+        if graph.links not in self._tables:
+            self._tables[graph.links] = self.array(graph.table(), name="DepLink's table")
+        return NODE.pack(self._tables[graph.links].address, *graph.grid)[:size]
 
     def stream(self, *, priority: int = 0, non_blocking: bool = False) -> int:
         """A new stream. A lower priority is more urgent."""

@@ -1,7 +1,9 @@
 """What exists after each operation, and so whether the next one makes sense."""
 
 from bisect import bisect_right
+from dataclasses import replace
 
+from ..deplink.graph import decode
 from ..ptx import Module, Variable
 from ._kernels import MAX_REGISTERS, Kernel
 from ._refusal import Code, RefusalError
@@ -45,6 +47,7 @@ class Ledger:
         self._kernels: dict[tuple[int, str], Kernel] = {}
         self._streams = {0}
         self._events: set[int] = set()
+        self._last: Operation | None = None
 
     @property
     def modules(self) -> int:
@@ -114,6 +117,8 @@ class Ledger:
             case WaitEvent(event=event) | Synchronize(event=event):
                 if event is not None and event not in self._events:
                     raise RefusalError(f"event {event} was not recorded")
+        if not isinstance(operation, HostWrite):
+            self._last = operation
 
     def _allocate(self, allocation: Allocate) -> None:
         start, end = allocation.address, allocation.address + allocation.size
@@ -148,6 +153,19 @@ class Ledger:
                 f"{kernel.name} takes {kernel.argument_bytes} bytes of arguments, "
                 f"not {len(launch.arguments)}"
             )
+        if launch.links is not None or launch.wave:
+            self._wave(launch)
+
+    def _wave(self, launch: Launch) -> None:
+        graph, wave, last = decode(launch.links or b""), launch.wave, self._last
+        if not 0 <= wave < graph.waves or launch.grid != graph.wave_grid(wave):
+            raise RefusalError(f"the declared graph has no wave {wave} of the grid {launch.grid}")
+        if wave and not (
+            isinstance(last, Launch)
+            and launch == replace(last, grid=launch.grid, arguments=launch.arguments, wave=wave)
+            and wave == last.wave + 1
+        ):
+            raise RefusalError(f"wave {wave} does not follow the wave before it")
 
     def _copy(self, copy: Copy) -> None:
         if copy.to is not None:

@@ -63,6 +63,10 @@ class Launch:
     stream: int = 0
     heap: int = DEFAULT_HEAP
     """Bytes for the kernels' `malloc`. The first launch that calls it fixes the size."""
+    links: bytes | None = None
+    """For a wave of a DepLink launch, the declaration, as `deplink.graph.encode` gives it."""
+    wave: int = 0
+    """Which wave. Each follows the one before it with no other operation of the GPU between."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

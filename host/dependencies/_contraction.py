@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._graph import KINDS, DependencyGraph
 
-THROUGH_COPY = 8
+THROUGH_COPY = 16
 """Added to a kind, where the edge stands for a path through a transfer."""
 
 _Nodes = NDArray[np.int64]

@@ -54,6 +54,13 @@ def explain_edge(
         & np.isin(rows["parent_block"], (parent[1], EVERY_BLOCK))
         & np.isin(rows["child_block"], (child[1], EVERY_BLOCK))
     ]
+    first, second = (
+        f"block {block} of launch {launch} ({kernel_name(graph.launches[launch].kernel)})"
+        for launch, block in (parent, child)
+    )
+    if child[0] - parent[0] <= graph.launches[child[0]].wave:
+        verb = "waits for" if len(rows) else "has no edge from"
+        return f"{second} {verb} {first}, as declared with DepLink"
     above, between, below = _touches(capture, parent, child)
     allocations = [op for op in capture.operations if isinstance(op, Allocate)]
     if heap := graph.heap:
@@ -66,10 +73,6 @@ def explain_edge(
             *_conflicts(above, between, allocations),
             *_conflicts(between, below, allocations),
         ]
-    first, second = (
-        f"block {block} of launch {launch} ({kernel_name(graph.launches[launch].kernel)})"
-        for launch, block in (parent, child)
-    )
     if len(rows):
         kinds = ", ".join(name for name, bit in KINDS.items() if (rows["kind"] == bit).any())
         return "\n".join([f"{second} waits for {first}: {kinds}", *reasons])

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...spec.progress import Progress, silent
 from ..analysis import Access, KernelAnalysis, Prediction, load_evaluator
 from ..cuda.operations import Allocate, Capture, Free, Launch, Load, Operation
+from ..deplink.graph import decode
 from ._graph import DependencyGraph
-from ._tracker import Tracker
+from ._waves import DeclaredTracker
 
 _REMEMBERED_BYTES = 1 << 27
 
@@ -59,7 +60,7 @@ def foresee(
     """A program's dependencies, from its PTX, launch shapes and arguments. No kernel runs."""
     progress("Loading the analysis", None, None)
     load_evaluator()
-    tracker, analyst = Tracker(keep_synchronize=keep_synchronize), Analyst()
+    tracker, analyst = DeclaredTracker(keep_synchronize=keep_synchronize), Analyst()
     began = time.perf_counter()
     launches = sum(isinstance(operation, Launch) for operation in capture.operations)
     reports: dict[tuple[int, str], KernelReport] = {}
@@ -92,6 +93,7 @@ class Analyst:
         self._analyses: dict[tuple[int, str], KernelAnalysis] = {}
         self._predictions: dict[Launch, Prediction] = {}
         self._remembered = 0
+        self._widest: Launch | None = None
 
     def follow(self, capture: Capture) -> Iterator[Operation]:
         """Each operation, once it has taken effect here."""
@@ -114,7 +116,15 @@ class Analyst:
         return self._analyses[key]
 
     def predict(self, launch: Launch) -> Prediction:
-        """Programs repeat their launches, so each answer is remembered."""
+        """Programs repeat their launches, so each answer is remembered.
+
+        A DepLink launch is analysed once, as a wave that is as wide as its widest.
+        """
+        if launch.links is not None and not launch.wave:
+            graph = decode(launch.links)
+            self._widest = replace(launch, grid=max(map(graph.wave_grid, range(graph.waves))))
+        if launch.links is not None and self._widest:
+            launch = self._widest
         if (prediction := self._predictions.get(launch)) is None:
             if self._remembered > _REMEMBERED_BYTES:
                 self._forget()

@@ -11,8 +11,8 @@ from ...spec.streams import Streams
 from ...spec.workload import Waypoint
 from ..cuda.operations import Copy, Launch, Memset
 
-KINDS = {"RAW": 1, "WAR": 2, "WAW": 4}
-"""Read after write, write after read, and write after write, as bits."""
+KINDS = {"RAW": 1, "WAR": 2, "WAW": 4, "declared": 8}
+"""Read after write, write after read, write after write, and an edge of DepLink, as bits."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ..cuda.operations import Operation
 from ..interpreter import Outcome
 from ._graph import DependencyGraph
-from ._tracker import Tracker
+from ._waves import ExactTracker
 
 
 class Profile:
@@ -14,7 +14,7 @@ class Profile:
 
     def __init__(self, *, keep_synchronize: bool = False) -> None:
         self.keep_synchronize = keep_synchronize
-        self._tracker = Tracker(keep_synchronize=keep_synchronize)
+        self._tracker = ExactTracker(keep_synchronize=keep_synchronize)
         self._cycles: list[NDArray[np.uint32]] = [np.zeros(0, np.uint32)]
         self._work = self._cycles.copy()
 

@@ -9,7 +9,8 @@ from ._graph import KINDS, DependencyGraph
 
 
 def adjacent_raw(graph: DependencyGraph) -> DependencyGraph:
-    """Only the read-after-write edges from each launch to the next, and those of transfers."""
+    """Only the read-after-write edges from each launch to the next, and those of transfers and
+    of DepLink."""
     parents, children, blocks = graph.parents, graph.children, graph.blocks
     launch = np.repeat(np.arange(len(graph.launches)), np.diff(graph.first_block))
     launch = np.append(launch, np.full(len(graph.waypoints), -2))
@@ -28,4 +29,5 @@ def adjacent_raw(graph: DependencyGraph) -> DependencyGraph:
 
     adjacent = launch[children] - launch[parents] == ~is_join[children]
     kept = raw & adjacent | from_transfer[parents] | to_transfer[children]
+    kept |= graph.kinds & KINDS["declared"] > 0
     return replace(graph, parents=parents[kept], children=children[kept], kinds=graph.kinds[kept])

@@ -2,6 +2,7 @@
 
 import ctypes
 import weakref
+from collections.abc import Sequence
 from ctypes import c_bool, c_int64, c_uint32, c_uint64, c_void_p
 from functools import cache
 from math import prod
@@ -32,15 +33,26 @@ from ..native.library import load_library
 from ._graph import DependencyGraph
 from ._streams import StreamOrder
 
+JOIN = 1 << 31
+GIVEN = np.dtype([(name, "<u4") for name in ("parent", "child", "kinds", "block", "wave")])
+"""An edge within a DepLink launch, between blocks by their places, or joins with `JOIN` set.
+
+Edges stand in the order of `block`, which is in `wave`. It is the child, or for a join its first
+child, whose own edges come after the join's. Joins are numbered from 0 as they appear.
+"""
+
 _NONE = (1 << 32) - 1
-_JOIN = 1 << 31
+_NO_EDGES = np.zeros(0, GIVEN)
 _FUNCTIONS = {
     "create": (c_void_p, []),
     "destroy": (None, [c_void_p]),
     "wait": (None, [c_void_p]),
     "allocate": (None, [c_void_p, c_uint64, c_uint64]),
     "release": (None, [c_void_p, c_uint64]),
-    "add": (c_int64, [c_void_p, c_void_p, c_uint64, c_uint32, c_bool, c_uint32]),
+    "add": (
+        c_int64,
+        [c_void_p, c_void_p, c_uint64, c_uint32, c_bool, c_uint32, c_void_p, c_uint64, c_uint32],
+    ),
     "arrays": (None, [c_void_p, c_void_p]),
 }
 
@@ -84,12 +96,18 @@ class Tracker:
         if not isinstance(operation, Launch):
             self._since_launch.append(operation)
             return
+        self.add_waves([operation], np.zeros(0, BOX) if boxes is None else boxes)
+
+    def add_waves(
+        self, waves: Sequence[Launch], boxes: NDArray[np.void], given: NDArray[np.void] = _NO_EDGES
+    ) -> None:
+        """Take launches that share one footprint, and have only the `given` edges among them."""
         for earlier in self._since_launch:
             self._apply(earlier)
         self._since_launch.clear()
-        if operation.module in self._with_malloc:
-            self._cover_heap(heap_addresses(operation.heap))
-        self._add_step(operation, np.zeros(0, BOX) if boxes is None else boxes)
+        if waves[0].module in self._with_malloc:
+            self._cover_heap(heap_addresses(waves[0].heap))
+        self._add_steps(waves, boxes, given)
 
     def _cover_heap(self, heap: range) -> None:
         """Its size may still change until a kernel really calls `malloc`, so the largest counts."""
@@ -115,7 +133,7 @@ class Tracker:
         elif isinstance(operation, CreateStream | RecordEvent | WaitEvent):
             self._order.note(operation)
         elif isinstance(operation, Copy | Memset) and self._steps:
-            self._add_step(operation, transfer_boxes(operation))
+            self._add_steps([operation], transfer_boxes(operation), _NO_EDGES)
             if isinstance(operation, Copy) and operation.blocking:
                 self._wait(
                     Synchronize(stream=operation.stream), bare=operation.direction != "to_host"
@@ -128,8 +146,13 @@ class Tracker:
             self._waits.append(len(self._steps))
             self._native.tracker_wait(self._handle)
 
-    def _add_step(self, step: Launch | Copy | Memset, boxes: NDArray[np.void]) -> None:
-        tasks, follows = _tasks(step), _NONE
+    def _add_steps(
+        self,
+        steps: Sequence[Launch | Copy | Memset],
+        boxes: NDArray[np.void],
+        given: NDArray[np.void],
+    ) -> None:
+        step, tasks, follows = steps[0], sum(map(_tasks, steps)), _NONE
         if self._tasks + tasks > MAX_BLOCKS:
             raise self._too_many(MAX_BLOCKS, "blocks")
         if not isinstance(step, Launch):  # the link serves each direction in order
@@ -142,14 +165,16 @@ class Tracker:
         if len(boxes) and (blocks[-1] >= tasks or (blocks[1:] < blocks[:-1]).any()):
             raise ValueError("a footprint's boxes are not in the order of its launch's blocks")
         edges = self._native.tracker_add(
-            self._handle, boxes.ctypes.data, len(boxes), tasks, isinstance(step, Launch), follows
+            *(self._handle, boxes.ctypes.data, len(boxes), tasks, isinstance(step, Launch)),
+            *(follows, given.ctypes.data, len(given), len(steps)),
         )
         if edges < 0:
             raise MemoryError
         if edges > MAX_EDGES:
             raise self._too_many(MAX_EDGES, "edges")
-        self._steps.append(step)
-        self._order.add_step(step.stream)
+        for step in steps:
+            self._steps.append(step)
+            self._order.add_step(step.stream)
         self._tasks += tasks
 
     def _too_many(self, limit: int, things: str) -> InputError:
@@ -189,7 +214,7 @@ class Tracker:
         level[node] = np.append(task_level, join_level)
 
         def renumbered(ends: NDArray[np.uint32]) -> NDArray[np.uint32]:
-            return node[np.where(ends < _JOIN, ends, ends - np.uint32(_JOIN - self._tasks))]
+            return node[np.where(ends < JOIN, ends, ends - np.uint32(JOIN - self._tasks))]
 
         return DependencyGraph(
             launches=tuple(step for step in self._steps if isinstance(step, Launch)),

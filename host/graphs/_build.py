@@ -7,9 +7,9 @@ from ...spec.config import WARP_THREADS
 from ...spec.errors import InputError
 from ...spec.workload import LAUNCH, Workload
 from ._graph import Graph
-from ._levels import child_lists, find_cycle, find_levels, sorted_pairs
 from ._names import quoted
 from ._weights import to_cycles
+from .levels import child_lists, find_cycle, find_levels, sorted_pairs
 
 _SHOWN_TASKS = 12
 

@@ -10,8 +10,8 @@ from os import PathLike, fspath
 
 from ...spec.errors import InputError, InputWarning
 from ...spec.workload import Workload
-from ._levels import child_lists
 from ._names import quoted
+from .levels import child_lists
 
 _BATCH = 1 << 14
 _SEPARATORS = re.compile(r"[\s\0]")

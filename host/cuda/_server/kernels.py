@@ -123,6 +123,9 @@ class Kernels:
         stream: int,
         cooperative: int,
         arguments: bytes,
+        *,
+        links: bytes | None = None,
+        wave: int = 0,
     ) -> None:
         module, kernel = self._kernel(handle)
         grid, block = (grid_x, grid_y, grid_z), (block_x, block_y, block_z)
@@ -145,6 +148,8 @@ class Kernels:
                 arguments=arguments,
                 stream=stream,
                 heap=self._heap,
+                links=links,
+                wave=wave,
             )
             self._host.notice(arguments)
             with self._host.launching():

@@ -28,7 +28,8 @@ class Places:
             found = re.match(r"(.+):([1-9]\d*)", place)
             # A launch passes through a stub, and then a host function on the kernel's own line.
             if found and "__device_stub" not in callee + function and _is_users(found[1]):
-                return f"{Path(found[1]).name}:{found[2]}"
+                # addr2line gives some lines of a template to nvcc's intermediate file.
+                return f"{Path(found[1]).name.replace('.cudafe1.cpp', '.cu')}:{found[2]}"
             callee = function
         return ""
 

@@ -10,6 +10,7 @@ from .._recorder import Recorder
 from .._refusal import RefusalError
 from .allocations import Allocations
 from .copies import Copies
+from .deplink import DepLinks
 from .host_memory import HostMemory
 from .kernels import Kernels, LimitReachedError
 from .program import EndedError, Program
@@ -27,7 +28,8 @@ class Server:
         self._allocations = Allocations(recorder, program, host, streams)
         self._kernels = Kernels(recorder, program, host, streams, built, launches)
         copies = Copies(recorder, program, host, streams)
-        self._verbs = verbs_of(self, streams, self._allocations, self._kernels, copies)
+        links = DepLinks(program, self._kernels)
+        self._verbs = verbs_of(self, streams, self._allocations, self._kernels, copies, links)
         self._warned: set[tuple[str, str, int]] = set()
 
     def serve(self, stage: str, progress: Progress) -> bool:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ....spec.errors import InputError
 from .._graph import Graph, check_size
-from .._levels import sorted_pairs
 from .._names import Numbers, quoted
 from .._text import chunks, lines
+from ..levels import sorted_pairs
 
 _VALUE_WORDS = {
     "pattern": 0,

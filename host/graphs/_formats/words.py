@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._levels import spans
+from ..levels import spans
 
 PADDING = bytes(8)
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)

@@ -28,8 +28,7 @@ void update_lanes(Warp& warp, const Step& step, Mask lanes, u32 size, Update upd
     std::memcpy(&old, bytes, size);
     u64 updated = update(old, source(2, lane), source(3, lane), is_global(address));
     std::memcpy(bytes, &updated, size);
-    traffic.add(site.reads, use_read, address, size);
-    traffic.add(site.writes, use_write, address, size);
+    traffic.add(site.writes, use_atomic, address, size);
     result[0][lane] = old;
     if (size == 8) result[1][lane] = old >> 32;
   }

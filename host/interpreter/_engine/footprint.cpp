@@ -5,7 +5,8 @@
 namespace gridloom {
 namespace {
 
-constexpr u64 write_key = u64(1) << 63;
+constexpr u32 use_shift = 62;
+constexpr u32 atomic_line = ~0u;         // ATOMIC of host/footprint.py
 constexpr std::size_t most_trails = 12;  // more than these are worth merging
 constexpr std::size_t interleaved = 4;   // patterns that can be folded side by side
 
@@ -73,7 +74,7 @@ void Footprint::turn(Trail& trail, Use use, u64 address, u64 width) {
 }
 
 void Footprint::spill(Trail& trail) {
-  u64 flag = trail.use == use_write ? write_key : 0;
+  u64 flag = u64(trail.use) << use_shift;
   for (u64 row = 0, start = trail.first(); row < trail.rows; ++row, start += trail.stride) {
     for (u64 at = start, end = start + trail.width; at < end;) {
       u64 bytes = std::min(end - at, 64 - at % 64);
@@ -111,6 +112,18 @@ void Footprint::suspend() {
 }
 
 void Footprint::finish(u32 block, std::vector<Box>& boxes) {
+  std::size_t at = boxes.size();
+  fold(block, boxes);
+  for (const std::size_t end = boxes.size(); at < end; ++at) {
+    if (boxes[at].use != use_atomic) continue;
+    boxes[at].use = use_read;
+    boxes[at].line = atomic_line;
+    boxes.push_back(boxes[at]);
+    boxes.back().use = use_write;
+  }
+}
+
+void Footprint::fold(u32 block, std::vector<Box>& boxes) {
   if (occupied_.empty() && trails_.size() <= most_trails) {
     for (Trail* trail : trails_) {
       boxes.push_back(
@@ -132,7 +145,7 @@ void Footprint::finish(u32 block, std::vector<Box>& boxes) {
   for (auto [key, bytes] : sorted_) {
     while (bytes) {
       u64 rest = bytes & (bytes + (bytes & -bytes));  // without its lowest run of ones
-      folder.add(key & write_key ? use_write : use_read, key * 64 + __builtin_ctzll(bytes),
+      folder.add(Use(key >> use_shift), key * 64 + __builtin_ctzll(bytes),
                  __builtin_popcountll(bytes ^ rest));
       bytes = rest;
     }

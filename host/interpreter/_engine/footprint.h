@@ -10,7 +10,7 @@
 
 namespace gridloom {
 
-enum Use : u32 { use_read = 1, use_write = 2 };
+enum Use : u32 { use_read = 1, use_write = 2, use_atomic = 3 };
 
 // BOX of host/footprint.py.
 struct Box {
@@ -46,12 +46,13 @@ class Footprint {
   void finish(u32 block, std::vector<Box>& boxes);
 
  private:
-  // 64 bytes of memory. A write's key has the top bit set, and 0 is a free slot.
+  // 64 bytes of memory. The key's top two bits are the use, and 0 is a free slot.
   struct Chunk {
     u64 key, bytes;
   };
 
   void turn(Trail& trail, Use use, u64 address, u64 width);
+  void fold(u32 block, std::vector<Box>& boxes);
   void spill(Trail& trail);
   Chunk& find(u64 key);
   void grow();
