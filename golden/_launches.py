@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.config import Config
+from ..spec.node_order import graph_phases
 from ..spec.workload import Waypoint
 from ._schedule import Schedule, first
 
@@ -16,6 +17,13 @@ def check_launches(schedule: Schedule, config: Config) -> None:
     if scheduler == "dats":
         if len(workload.nodes_of(Waypoint.WAIT)):
             _check_waits(schedule, workload.phase_of_nodes()[nodes], latency, takes)
+        if workload.nested and (
+            pair := schedule.overtaking(graph_phases(workload)[nodes], 1, latency)
+        ):
+            raise schedule.error(
+                f"{schedule.started(pair[0])}, but a launch that spawns runs by itself, and "
+                f"{takes} {schedule.ended(pair[1])}"
+            )
         return
 
     steps = _Steps(schedule, workload.step_of_nodes()[nodes])

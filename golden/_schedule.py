@@ -1,11 +1,13 @@
 """A log in program order, and the words in which the checker speaks of it."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.errors import CheckError
+from ..spec.family import spawning
 from ..spec.result import Run
 from ..spec.workload import Waypoint, Workload
 
@@ -18,9 +20,24 @@ class Schedule:
 
     def __init__(self, workload: Workload, run: Run) -> None:
         self.workload, self.run = workload, run
+        self._stand_ins: tuple[Schedule, NDArray[np.int64]] | None = None
         log = np.append(run.log, run.transfers) if len(run.transfers) else run.log
         rows = self._row_of_tasks()
         self.sm, self.start, self.end = (log[name][rows] for name in ("sm", "start", "end"))
+
+    def of_host(self, workload: Workload, last_blocks: NDArray[np.int64]) -> "Schedule":
+        """This schedule of `workload.flat` without the device's blocks.
+
+        The blocks of a launch that spawns end with the block that `last_blocks` gives for it.
+        """
+        host = copy(self)
+        tasks = np.r_[: workload.blocks, self.workload.blocks : len(self.end)]
+        launch = workload.launch_of_blocks()
+        (held,) = np.nonzero(spawning(workload)[launch])
+        host.workload, host.sm, host.start = workload, self.sm[tasks], self.start[tasks]
+        tasks[held] = last_blocks[launch[held]]
+        host.end, host._stand_ins = self.end[tasks], (self, tasks)
+        return host
 
     def _row_of_tasks(self) -> NDArray[np.int64]:
         workload, log, transfers = self.workload, self.run.log, self.run.transfers["launch"]
@@ -76,6 +93,10 @@ class Schedule:
         return f"{self.name(task)} started in cycle {self.start[task]}"
 
     def ended(self, task: int) -> str:
+        if self._stand_ins and task < self.workload.blocks:
+            whole, tasks = self._stand_ins
+            if tasks[task] != task:
+                return f"{self.name(task)} and its grid were complete: {whole.ended(tasks[task])}"
         return f"{self.name(task)} ended in cycle {self.end[task]}"
 
     def error(self, cause: str) -> CheckError:

@@ -9,7 +9,7 @@ from ..spec.workload import WHOLE_SM
 def ended_on_time(
     start: NDArray[np.int64],
     end: NDArray[np.int64],
-    cycles: NDArray[np.uint32],
+    cycles: NDArray[np.integer],
     shares: NDArray[np.uint32],
 ) -> NDArray[np.bool_]:
     """Whether each block of an SM ended in the first cycle by which it had had its `cycles`.

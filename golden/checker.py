@@ -1,15 +1,19 @@
 """The untimed schedule checker. It knows the workload and the log, and nothing of the hardware."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.config import Config
+from ..spec.family import spawning
+from ..spec.node_order import graph_phases
 from ..spec.resources import RESOURCES, capacity, demands
 from ..spec.result import Run
 from ..spec.workload import Waypoint, Workload
 from ._launches import check_launches
+from ._nesting import Nesting
 from ._schedule import Schedule, first
 from ._sharing import ended_on_time
 
@@ -22,39 +26,36 @@ def check_schedule(workload: Workload, config: Config, run: Run) -> None:
     Every block ran once, for its cycles, after its parents and within its SM's resources, which it
     holds over [start, end); latencies, waits, streams, windows and the level bound were kept.
     The parents are those of the workload's edges, and also those of its real accesses.
+    Grids from the device kept their order and latency, and their ancestors waited for them.
     """
-    schedule = Schedule(workload, run)
-    _check_times(schedule, config)
+    workload = run.as_launched(workload)
+    if workload.nested:
+        whole = Schedule(replace(workload.flat, waypoints=workload.waypoints), run)
+        nesting = Nesting(workload, whole)
+        _check_times(whole, config, nesting)
+        nesting.check(config)
+        schedule = whole.of_host(workload, nesting.last_blocks())
+    else:
+        schedule = whole = Schedule(workload, run)
+        _check_times(whole, config, None)
     # Between streams, only DATS keeps a foreseen edge that is not real.
     if not (workload.streams and workload.exact) or run.scheduler == "dats":
         _check_edges(schedule, workload, "before its parent")
     if workload.exact:
         _check_edges(schedule, workload.exact, "but its real accesses need it to wait until")
-    _check_resources(schedule, config)
+    _check_resources(whole, config)
     check_launches(schedule, config)
     if run.scheduler == "dats" and config.level_bound:
         _check_level_bound(schedule, config.level_bound)
 
 
-def _check_times(schedule: Schedule, config: Config) -> None:
-    workload, start, end = schedule.workload, schedule.start, schedule.end
+def _check_times(schedule: Schedule, config: Config, nesting: Nesting | None) -> None:
+    start, end = schedule.start, schedule.end
     if (task := first(schedule.sm >= config.sms)) is not None:
         raise schedule.error(
             f"{schedule.name(task)} ran on SM {schedule.sm[task]}, and there are {config.sms} SMs"
         )
-    cycles = np.append(workload.cycles, workload.transfers["cycles"])
-    wrong, slowed = end - start != cycles, ""
-    if workload.work is not None:
-        shares, slowed = workload.shares(), " at the pace that its SM's other blocks allowed"
-        for _, blocks in _by_sm(schedule, config):
-            wrong[blocks] = ~ended_on_time(
-                start[blocks], end[blocks], cycles[blocks], shares[blocks]
-            )
-    if (task := first(wrong)) is not None:
-        raise schedule.error(
-            f"{schedule.name(task)} ran for {end[task] - start[task]} cycles, "
-            f"not {cycles[task]}{slowed * (task < workload.blocks)}"
-        )
+    _check_durations(schedule, config, nesting)
     if (task := first(start < config.launch_cycles)) is not None:
         raise schedule.error(
             f"{schedule.started(task)}, within the first launch's {config.launch_cycles} cycles"
@@ -62,6 +63,35 @@ def _check_times(schedule: Schedule, config: Config) -> None:
     if (task := first(end > schedule.run.cycles)) is not None:
         raise schedule.error(
             f"the run took {schedule.run.cycles} cycles, but {schedule.ended(task)}"
+        )
+
+
+def _check_durations(schedule: Schedule, config: Config, nesting: Nesting | None) -> None:
+    workload = schedule.workload
+    blocks, start, end = workload.blocks, schedule.start, schedule.end
+    transfers = workload.transfers["cycles"]
+    if (at := first(end[blocks:] - start[blocks:] != transfers)) is not None:
+        task = blocks + at
+        raise schedule.error(
+            f"{schedule.name(task)} ran for {end[task] - start[task]} cycles, not {transfers[at]}"
+        )
+    if schedule.run.nested:  # the RTL's blocks take what they take
+        return
+    block, start, end, cycles = (
+        nesting.pieces()
+        if nesting
+        else (np.arange(blocks), start[:blocks], end[:blocks], workload.cycles)
+    )
+    wrong, slowed = end - start != cycles, ""
+    if workload.work is not None:
+        shares, slowed = workload.shares()[block], " at the pace that its SM's other blocks allowed"
+        for _, on_sm in _by_sm(schedule.sm[block], config):
+            wrong[on_sm] = ~ended_on_time(start[on_sm], end[on_sm], cycles[on_sm], shares[on_sm])
+    if (at := first(wrong)) is not None:
+        piece = f" from cycle {start[at]}" if np.count_nonzero(block == block[at]) > 1 else ""
+        raise schedule.error(
+            f"{schedule.name(block[at])} ran for {end[at] - start[at]} cycles{piece}, "
+            f"not {cycles[at]}{slowed}"
         )
 
 
@@ -106,9 +136,8 @@ def _edges(graph: Workload) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint
         yield np.repeat(np.arange(lowest, highest + 1), degrees), graph.children[low:high]
 
 
-def _by_sm(schedule: Schedule, config: Config) -> Iterator[tuple[int, NDArray[np.int64]]]:
-    """Each SM that ran blocks, and those."""
-    sm = schedule.sm[: schedule.workload.blocks]
+def _by_sm(sm: NDArray[np.uint32], config: Config) -> Iterator[tuple[int, NDArray[np.int64]]]:
+    """Each SM that is named, and the places where."""
     order = np.argsort(sm.astype(np.uint16), kind="stable")  # a radix sort
     bounds = np.cumsum(np.bincount(sm, minlength=config.sms))
     return (pair for pair in enumerate(np.split(order, bounds[:-1])) if len(pair[1]))
@@ -123,7 +152,7 @@ def _check_resources(schedule: Schedule, config: Config) -> None:
         for resource in range(1, len(RESOURCES))
         if needs[:, resource].max(initial=0) * limits[0] > limits[resource]
     ]
-    for sm, blocks in _by_sm(schedule, config):
+    for sm, blocks in _by_sm(schedule.sm[: len(launch)], config):
         coming = blocks[np.argsort(start[blocks], kind="stable")]
         going = coming[np.argsort(end[coming], kind="stable")]
         gone = np.searchsorted(end[going], start[coming], side="right")
@@ -139,8 +168,15 @@ def _check_resources(schedule: Schedule, config: Config) -> None:
 
 
 def _check_level_bound(schedule: Schedule, bound: int) -> None:
-    level = schedule.workload.level[: schedule.workload.blocks]
-    if pair := schedule.overtaking(level, bound, 0):
+    workload = schedule.workload
+    level = steps = workload.level[: workload.blocks]
+    if workload.nested:  # each graph counts the levels that it has, and a grid is one
+        levels = workload.level.astype(np.int64)
+        levels[: workload.blocks][spawning(workload)[workload.launch_of_blocks()]] = 0
+        keys = graph_phases(workload).astype(np.int64) << 32 | levels
+        present = np.unique(np.delete(keys, workload.nodes_of(Waypoint.WAIT)))
+        steps = np.searchsorted(present, keys[: workload.blocks]).astype(np.uint32)
+    if pair := schedule.overtaking(steps, bound, 0):
         raise schedule.error(
             f"{schedule.started(pair[0])} at level {level[pair[0]]}, before "
             f"{schedule.ended(pair[1])} at level {level[pair[1]]}; level_bound is {bound}"

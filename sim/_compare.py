@@ -44,19 +44,19 @@ def compare(
     program: "GpuProgram | None",
     config: Config,
     schedulers: list[str],
-    simulator: str,
-    idle_skip: bool,
+    options: Mapping[str, Any],
+    free_launches: bool,
     waves_in: Path | None,
     progress: Progress,
 ) -> Comparison:
-    """With a `program`, the SMs are RTL."""
+    """With a `program`, the SMs are RTL. `options` are `simulator` and `idle_skip`."""
+    simulator = options["simulator"]
     plans = {name: (name, config, waves_in and waves_in / name / WAVES) for name in schedulers}
-    if "barrier" in plans and config.launch_cycles:
+    if "barrier" in plans and config.launch_cycles and free_launches:
         plans[FREE_LAUNCHES] = ("barrier", config.updated({"launch_cycles": 0}), None)
     attempt = partial(_on_gpu, program) if program else partial(_among_timed_sms, workload)
-    options = {"simulator": simulator, "idle_skip": idle_skip}
     jobs = {
-        label: partial(attempt, label, scheduler, machine, options | {"waves": waves})
+        label: partial(attempt, label, scheduler, machine, {**options, "waves": waves})
         for label, (scheduler, machine, waves) in plans.items()
     }
     if program:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..spec.config import WARP_THREADS, Config
+from ..spec.node_order import graph_phases
 from ..spec.result import Run
 from ..spec.workload import Waypoint, Workload
 from .memory_check import TOLERANCE, Agreement
@@ -27,7 +28,7 @@ class Comparison:
     memory: Mapping[str, Agreement] = field(default_factory=dict)
     """With RTL SMs, an entry for each run whose memory passed its check."""
     free_launch_cycles: int | None
-    """The cycles of `barrier` with `launch_cycles = 0`; None if `barrier` was not run."""
+    """The cycles of `barrier` with `launch_cycles = 0`; None if that was not run."""
     ideal_cycles: int
     lower_bound_cycles: int
     failures: Mapping[str, str]
@@ -44,12 +45,14 @@ class Comparison:
         """The cycles gained over `barrier`: on launches, and by overlap.
 
         For `maestro`, the line between the two is `prelaunch`. For `dats`, which pays only the
-        first launch and one after each host wait, it is the baseline with free launches plus those.
+        launches of its graphs and of the grids that spawn, it is the baseline with free launches
+        plus those.
         The overlap is negative if the scheduler is slower than that line.
         """
         if scheduler == "dats" and self.free_launch_cycles is not None:
-            paid = 1 + len(self.workload.nodes_of(Waypoint.WAIT))
-            line = self.free_launch_cycles + paid * self.config.launch_cycles
+            line = (
+                self.free_launch_cycles + _dats_launches(self.workload) * self.config.launch_cycles
+            )
         elif scheduler in ("prelaunch", "maestro") and "prelaunch" in self.runs:
             line = self.runs["prelaunch"].cycles
         else:
@@ -120,6 +123,12 @@ class Comparison:
         return sentences
 
 
+def _dats_launches(workload: Workload) -> int:
+    if workload.nested is None:
+        return 1 + len(workload.nodes_of(Waypoint.WAIT))
+    return len(np.unique(graph_phases(workload)[workload.step_of_nodes() >= 0]))
+
+
 def eligible_warps(run: Run, config: Config) -> float:
     """How many warps of an RTL SM could issue in a cycle, on average over a run."""
     return run.counters["eligible"] / max(run.counters["busy_cycles"], 1) / config.sms
@@ -143,16 +152,19 @@ def _verdict(agreements: list[Agreement]) -> str:
 
 def describe(workload: Workload) -> str:
     """The workload's shape and scale, in a line."""
-    launches = len(workload.launches)
+    flat = workload.flat
     shape = ", ".join(
         f"{count:,} {one if count == 1 else many}"
         for count, one, many in (
-            (workload.blocks, "block", "blocks"),
+            (flat.blocks, "block", "blocks"),
             (workload.edges, "edge", "edges"),
             (workload.levels, "level", "levels"),
-            (launches, "launch", "launches"),
+            (len(flat.launches), "launch", "launches"),
         )
     )
+    if nested := workload.nested:
+        blocks = f"{len(nested.cycles):,} block{'s' * (len(nested.cycles) != 1)}"
+        shape += f" ({len(nested.launches):,} from the device, with {blocks})"
     if workload.analysis_seconds is not None:
         transfers, waits = (len(workload.nodes_of(k)) for k in (Waypoint.TRANSFER, Waypoint.WAIT))
         return (

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <new>
+#include <optional>
 
+#include "ideal_nesting.h"
 #include "sharing.h"
 
 namespace {
@@ -11,7 +13,7 @@ using Resources = std::array<int64_t, 4>;  // in the order of spec/resources.py
 
 constexpr uint32_t NO_LAUNCH = UINT32_MAX;
 
-// A spec.node_order.NodeOrder, with what each place needs.
+// A spec.node_order.NodeOrder, with what each place needs. The last three go on for the device's.
 struct Graph {
   int64_t phases;
   const int64_t *phase_start, *child_start;
@@ -43,6 +45,9 @@ class Machine {
     return best;
   }
 
+  // Takes room that is not there.
+  int overfill(const Resources& shape) { return add(0, shape, -1), 0; }
+
   void release(int sm, const Resources& shape) { add(sm, shape, 1); }
 
  private:
@@ -62,50 +67,100 @@ class Machine {
   Resources shape_{};
 };
 
+class ListSchedule {
+ public:
+  ListSchedule(const Graph& graph, const Nest* nest, const Resources* demands,
+               const Resources& capacity, int64_t sms)
+      : graph_(graph), demands_(demands), sms_(sms), machine_(sms, capacity),
+        waiting_(graph.phase_start[graph.phases]) {
+    for (int64_t edge = 0; edge < graph.child_start[waiting_.size()]; edge++)
+      waiting_[graph.children[edge]]++;
+    if (nest) families_.emplace(*nest, graph.launch), sm_of_.resize(nest->places);
+  }
+
+  int64_t run() {
+    for (int64_t phase = 0; phase < graph_.phases; phase++) {
+      for (int64_t node = graph_.phase_start[phase]; node < graph_.phase_start[phase + 1]; node++)
+        if (!waiting_[node]) make_ready(node);
+      for (start_all(); running_.next_end() != NEVER; start_all()) {
+        now_ = running_.next_end();
+        running_.take_ends(now_, [&](uint64_t node, int64_t sm, int64_t) { ended(node, sm); });
+      }
+    }
+    return now_;
+  }
+
+ private:
+  void make_ready(uint32_t node) {
+    graph_.launch[node] == NO_LAUNCH ? passing_.push_back(node) : ready_.push(node);
+  }
+
+  void release(uint32_t node) {
+    for (int64_t edge = graph_.child_start[node]; edge < graph_.child_start[node + 1]; edge++)
+      if (!--waiting_[graph_.children[edge]]) make_ready(graph_.children[edge]);
+  }
+
+  void ended(uint32_t node, int64_t sm) {
+    if (sm == sms_) return release(node);
+    if (families_ && families_->has_spawn(node)) return families_->spawn(node);
+    machine_.release(sm, demands_[graph_.launch[node]]);
+    if (!families_) return release(node);
+    families_->retire(node);
+    for (uint32_t block : families_->released) release(block);
+    families_->released.clear();
+  }
+
+  void start(uint32_t block, int sm) {
+    int64_t cycles = graph_.cycles[block];
+    if (families_) sm_of_[block] = sm, cycles = families_->piece(block, cycles);
+    running_.start(sm, now_, cycles, graph_.share[block], block);
+  }
+
+  void start_all() {
+    while (!passing_.empty()) {
+      const uint32_t node = passing_.back();
+      passing_.pop_back();
+      graph_.cycles[node] ? running_.start(sms_, now_, graph_.cycles[node], 0, node) : release(node);
+    }
+    if (families_ && !start_nested()) return;
+    for (; !ready_.empty(); ready_.pop()) {
+      const int sm = machine_.place(demands_[graph_.launch[ready_.top()]], running_);
+      if (sm < 0) break;
+      start(ready_.top(), sm);
+    }
+  }
+
+  // False if a block of the device is left without room. One never is by waiting blocks alone,
+  // which a run may have placed with more luck.
+  bool start_nested() {
+    for (uint32_t block : families_->resumed) start(block, sm_of_[block]);
+    families_->resumed.clear();
+    for (auto& ready = families_->ready; !ready.empty(); ready.pop_front()) {
+      const Resources& shape = demands_[graph_.launch[ready.front()]];
+      const int sm = machine_.place(shape, running_);
+      if (sm < 0 && running_.next_end() != NEVER) return false;
+      start(ready.front(), sm < 0 ? machine_.overfill(shape) : sm);
+    }
+    return true;
+  }
+
+  const Graph& graph_;
+  const Resources* demands_;
+  int64_t sms_, now_ = 0;
+  Machine machine_;
+  SharedSms running_;  // Joins and transfers run on one more SM, which nothing slows.
+  MinHeap<uint32_t> ready_;
+  std::vector<uint32_t> waiting_, passing_, sm_of_;
+  std::optional<Families> families_;
+};
+
 }  // namespace
 
 // Both functions return -1 when memory runs out.
 
-extern "C" int64_t list_schedule(const Graph* graph, const Resources* demands,
+extern "C" int64_t list_schedule(const Graph* graph, const Nest* nest, const Resources* demands,
                                  const Resources* capacity, int64_t sms) try {
-  const auto& [phases, phase_start, child_start, children, cycles, share, launch] = *graph;
-  std::vector<uint32_t> waiting(phase_start[phases]);
-  for (int64_t edge = 0; edge < child_start[waiting.size()]; edge++) waiting[children[edge]]++;
-
-  Machine machine(sms, *capacity);
-  SharedSms running;  // Joins and transfers run on one more SM, which nothing slows.
-  MinHeap<uint32_t> ready;
-  std::vector<uint32_t> passing;
-  const auto make_ready = [&](uint32_t node) {
-    graph->launch[node] == NO_LAUNCH ? passing.push_back(node) : ready.push(node);
-  };
-  const auto ended = [&](uint64_t node, int64_t sm, int64_t) {
-    if (sm < sms) machine.release(sm, demands[graph->launch[node]]);
-    for (int64_t edge = graph->child_start[node]; edge < graph->child_start[node + 1]; edge++)
-      if (!--waiting[graph->children[edge]]) make_ready(graph->children[edge]);
-  };
-
-  int64_t now = 0;
-  for (int64_t phase = 0; phase < phases; phase++) {
-    for (int64_t node = phase_start[phase]; node < phase_start[phase + 1]; node++)
-      if (!waiting[node]) make_ready(node);
-    for (;;) {
-      while (!passing.empty()) {
-        const uint32_t node = passing.back();
-        passing.pop_back();
-        cycles[node] ? running.start(sms, now, cycles[node], 0, node) : ended(node, sms, now);
-      }
-      for (; !ready.empty(); ready.pop()) {
-        const uint32_t block = ready.top();
-        const int sm = machine.place(demands[launch[block]], running);
-        if (sm < 0) break;
-        running.start(sm, now, cycles[block], share[block], block);
-      }
-      if (running.next_end() == NEVER) break;
-      running.take_ends(now = running.next_end(), ended);
-    }
-  }
-  return now;
+  return ListSchedule(*graph, nest, demands, *capacity, sms).run();
 } catch (const std::bad_alloc&) {
   return -1;
 }

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..host.native.library import load_library
 from ..spec.config import Config
+from ..spec.family import family_of
 from ..spec.node_order import node_order
-from ..spec.resources import capacity, demands
+from ..spec.resources import RESOURCES, capacity, demands
 from ..spec.workload import Waypoint, Workload
 
 _SOURCE = Path(__file__).with_suffix(".cpp")
@@ -23,46 +24,86 @@ def ideal_cycles(workload: Workload, config: Config) -> int:
 
     It starts ready blocks lowest level first and then in input order, each on the least loaded SM
     with room, the lowest on a tie, and never passes over a block that does not fit. It keeps the
-    host's waits for all streams, and transfers take their time. A run may beat it.
+    host's waits for all streams, and transfers take their time. Blocks from the device go first,
+    oldest first, and overfill an SM if only waiting blocks are in the way. A run may beat it.
     """
-    needs = np.ascontiguousarray(demands(workload, config), np.int64)
-    empty = np.array(capacity(config), np.int64)
-    return _call("list_schedule", workload, needs.ctypes, empty.ctypes, ctypes.c_int64(config.sms))
+    problem, needs = _Problem(workload), demands(workload.flat, config)
+    cycles = problem.list_schedule(needs, capacity(config), config.sms)
+    return max(cycles, _spread(workload, config)) if workload.nested else cycles
 
 
 def lower_bound_cycles(workload: Workload, config: Config) -> int:
     """What no schedule can beat: the critical path, or the work over the slots or over the SMs."""
-    held = int(workload.cycles.sum(dtype=np.int64))
-    issued = 0 if workload.work is None else int(workload.work.sum(dtype=np.int64))
-    return max(_call("critical_path", workload), -(-held // config.slots), -(-issued // config.sms))
+    if workload.nested is None:
+        return max(_Problem(workload).call("critical_path"), _spread(workload, config))
+    no_needs = np.zeros((len(workload.flat.launches), len(RESOURCES)), np.int64)
+    path = _Problem(workload, slowing=False).list_schedule(no_needs, no_needs[0], 1)
+    return max(path, _spread(workload, config))
 
 
-def _call(name: str, workload: Workload, *arguments: Any) -> int:
-    workload = workload.exact or workload
-    if workload.streams and len(workload.streams.partial):  # other streams run past these
-        waypoints = workload.waypoints.copy()
-        partial = workload.nodes_of(Waypoint.WAIT)[workload.streams.partial]
-        waypoints["kind"][partial - workload.blocks] = Waypoint.JOIN
-        workload = replace(workload, waypoints=waypoints)
-    order = node_order(workload)
+def _spread(workload: Workload, config: Config) -> int:
+    held, work = int(workload.flat.cycles.sum(dtype=np.int64)), workload.flat.work
+    issued = 0 if work is None else int(work.sum(dtype=np.int64))
+    return max(-(-held // config.slots), -(-issued // config.sms))
 
-    def by_place(blocks: NDArray[np.uint32], waypoints: Any) -> NDArray[np.uint32]:
-        column = np.empty(workload.nodes, np.uint32)
-        column[: workload.blocks], column[workload.blocks :] = blocks, waypoints
-        return column[order.nodes]
 
-    arrays: list[NDArray[np.integer]] = [
-        np.ascontiguousarray(order.phase_start, np.int64),
-        np.ascontiguousarray(order.child_start, np.int64),
-        np.ascontiguousarray(order.children, np.uint32),
-        by_place(workload.cycles, workload.waypoints["cycles"]),
-        by_place(workload.shares(), 0),
-        by_place(workload.launch_of_blocks(), _NO_LAUNCH),
-    ]
-    graph = np.array([len(order.phase_start) - 1, *(a.ctypes.data for a in arrays)], np.uint64)
-    function = getattr(load_library(_SOURCE), name)
-    function.restype = ctypes.c_int64
-    cycles = function(graph.ctypes, *arguments)
-    if cycles < 0:
-        raise MemoryError
-    return int(cycles)
+class _Problem:
+    """The `Graph` of ideal.cpp and the `Nest` of ideal_nesting.h."""
+
+    def __init__(self, workload: Workload, *, slowing: bool = True) -> None:
+        graph = _without_partial_waits(workload.exact or workload)
+        order, flat = node_order(graph), workload.flat if workload.nested else graph
+        self._arrays: list[NDArray[Any]] = []
+
+        def by_place(blocks: NDArray[Any], waypoints: Any) -> NDArray[Any]:
+            column = np.empty(graph.nodes, blocks.dtype)
+            column[: graph.blocks], column[graph.blocks :] = blocks[: graph.blocks], waypoints
+            return np.append(column[order.nodes], blocks[graph.blocks :])
+
+        columns = (
+            order.children,
+            by_place(flat.cycles, graph.waypoints["cycles"]),
+            by_place(flat.shares() * slowing, 0),
+            by_place(flat.launch_of_blocks(), _NO_LAUNCH),
+        )
+        offsets = self._point(np.int64, order.phase_start, order.child_start)
+        pointers = *offsets, *self._point(np.uint32, *columns)
+        self._graph = np.array([len(order.phase_start) - 1, *pointers], np.uint64)
+        self._nest = None
+        if workload.nested:
+            family_of(workload)  # refuses spawns that lead nowhere
+            spawns, beyond = workload.nested.spawns, len(order.nodes) - graph.blocks
+            first = np.searchsorted(spawns["block"], np.arange(flat.blocks + 1))
+            pointers = self._point(
+                np.int64,
+                *(np.diff(flat.first_block), flat.first_block + beyond),
+                *(by_place(first[:-1], 0), by_place(first[1:], 0)),
+                *(spawns[name] for name in ("cycle", "kind", "launch")),
+            )
+            counts = len(workload.launches), len(flat.launches), flat.blocks + beyond
+            self._nest = np.array([*counts, *pointers], np.uint64).ctypes
+
+    def _point(self, dtype: type, *arrays: ArrayLike) -> tuple[int, ...]:
+        self._arrays += (np.ascontiguousarray(array, dtype) for array in arrays)
+        return tuple(array.ctypes.data for array in self._arrays[-len(arrays) :])
+
+    def list_schedule(self, needs: ArrayLike, empty: ArrayLike, sms: int) -> int:
+        pointers = map(ctypes.c_void_p, self._point(np.int64, needs, empty))
+        return self.call("list_schedule", self._nest, *pointers, ctypes.c_int64(sms))
+
+    def call(self, name: str, *arguments: Any) -> int:
+        function = getattr(load_library(_SOURCE), name)
+        function.restype = ctypes.c_int64
+        if (cycles := function(self._graph.ctypes, *arguments)) < 0:
+            raise MemoryError
+        return int(cycles)
+
+
+def _without_partial_waits(workload: Workload) -> Workload:
+    """Other streams run past those."""
+    if not (workload.streams and len(workload.streams.partial)):
+        return workload
+    waypoints = workload.waypoints.copy()
+    partial = workload.nodes_of(Waypoint.WAIT)[workload.streams.partial]
+    waypoints["kind"][partial - workload.blocks] = Waypoint.JOIN
+    return replace(workload, waypoints=waypoints)

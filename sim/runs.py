@@ -11,9 +11,10 @@ from ..host.cuda.operations import Capture
 from ..host.inputs import Input, read_gpu_program, read_input
 from ..spec.config import PRESETS, Config
 from ..spec.errors import CheckError, InputError, InputWarning
+from ..spec.family import family_of
 from ..spec.progress import Progress, silent
 from ..spec.resources import demands
-from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle
+from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle, with_launcher
 from ..spec.workload import Workload
 from ._compare import compare
 from .comparison import Comparison
@@ -41,6 +42,7 @@ def run(
     waves: bool = False,
     simulator: str | None = None,
     idle_skip: bool = True,
+    free_launches: bool = True,
     progress: Progress = silent,
 ) -> Comparison:
     """Simulate a workload under each scheduler, check each schedule, and compare them.
@@ -50,15 +52,16 @@ def run(
             as its sources or its capture, to run with `program` and `keep_synchronize`.
             With RTL SMs it is a CUDA program, or the `GpuProgram` of one.
         config: By default the preset `default`, or with RTL SMs `small` or the `GpuProgram`'s.
+            It gets a launcher, with a warning, if blocks launch grids and it has none.
         sm: "timed" for models of the SMs. "rtl" simulates the whole GPU, and also compares the
             memory that it computes with the interpreter's.
-        schedulers: By default, every one that `config.engines` allows. `barrier` is also
-            simulated with free launches.
+        schedulers: By default, every one that `config.engines` allows.
         out: The folder for the outputs, which replace those of the last run there. None writes
             nothing.
         waves: Also write each scheduler's waveform in `out`.
         simulator: "native", the default without `waves`; "verilator"; or "cxxrtl".
         idle_skip: False simulates the cycles in which nothing can change, to the same result.
+        free_launches: Simulate `barrier` a second time, with `launch_cycles = 0`.
 
     Raises:
         InputError: The input, an argument or `out` cannot be used. Nothing was simulated.
@@ -86,16 +89,18 @@ def run(
     elif program is not None or keep_synchronize:
         kind = type(source).__name__
         raise InputError(f"program and keep_synchronize apply to a program, not to a {kind}")
-    workload, on_gpu = _parts(source, config, sm)
+    workload, on_gpu, config = _parts(source, config, sm)
     if config.managed_page and not on_gpu:
         notice = "managed_page has no effect on timed SMs, which access no memory; use --sm rtl"
         warnings.warn(notice, InputWarning, stacklevel=2)
-    demands(workload, config)  # refuses a block that can never fit
+    family_of(workload)  # refuses spawns that contradict each other
+    demands(workload.flat, config)  # refuses a block that can never fit
     chosen = choose_schedulers(config, named, workload)
     simulator = choose_simulator(simulator, waves=waves)
 
     def compared(waves_in: Path | None) -> Comparison:
-        return compare(workload, on_gpu, config, chosen, simulator, idle_skip, waves_in, progress)
+        options = {"simulator": simulator, "idle_skip": idle_skip}
+        return compare(workload, on_gpu, config, chosen, options, free_launches, waves_in, progress)
 
     if out is None:
         result = compared(None)
@@ -116,14 +121,16 @@ def run(
 
 def _parts(
     source: "Workload | GpuProgram", config: Config, sm: str
-) -> "tuple[Workload, GpuProgram | None]":
+) -> "tuple[Workload, GpuProgram | None, Config]":
     if isinstance(source, Workload):
         if sm == "rtl":
             raise InputError("a Workload has no code for RTL SMs to run; give a CUDA program")
-        return source, None
+        return source, None, with_launcher(config, source)
+    if source.workload.nested and not config.device_slots:  # loading it has chosen a launcher
+        config = config.updated({"device_slots": source.config.device_slots})
     if config != source.config:
         raise InputError("the GpuProgram was loaded for another configuration")
-    return source.workload, source if sm == "rtl" else None
+    return source.workload, source if sm == "rtl" else None, config
 
 
 def choose_schedulers(

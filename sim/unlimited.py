@@ -24,6 +24,8 @@ def unlimited_cycles(workload: Workload, config: Config, scheduler: str = "maest
     check_scheduler(scheduler, config, workload)
     if scheduler == "dats":
         raise InputError("the reference for 'dats' is ideal_cycles")
+    if workload.nested:
+        raise InputError("the reference for launches from the device is ideal_cycles")
     plan, graph = plan_queues(workload, config, scheduler), workload.exact or workload
     launches, transfers = workload.steps()
     number = np.argsort(np.append(launches, transfers))[plan.step]

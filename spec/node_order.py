@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .family import spawning
 from .workload import Waypoint, Workload
 
 
@@ -25,14 +26,24 @@ class NodeOrder:
     """Without the edges between phases, which the waits keep."""
 
 
-def node_order(workload: Workload) -> NodeOrder:
+def graph_phases(workload: Workload) -> NDArray[np.uint32]:
+    """Each node's phase under DATS, where a launch that spawns is one by itself."""
+    marks = 2 * np.flatnonzero(spawning(workload)) + 1
+    launches = 2 * workload.launch_of_blocks().astype(np.int64) + 1
+    place = np.append(launches, 2 * workload.waypoints["launch"].astype(np.int64))
+    cuts = np.searchsorted(marks, place, "left") + np.searchsorted(marks, place, "right")
+    return workload.phase_of_nodes() + cuts.astype(np.uint32)
+
+
+def node_order(workload: Workload, phase: NDArray[np.uint32] | None = None) -> NodeOrder:
+    """`phase` is each node's, by default from the host's waits."""
     level = workload.level
-    if not len(workload.waypoints) and not (level[1:] < level[:-1]).any():
+    if phase is None and not len(workload.waypoints) and not (level[1:] < level[:-1]).any():
         everything = np.array([0, workload.blocks], np.int64)
         nodes = np.arange(workload.blocks, dtype=np.uint32)
         return NodeOrder(nodes, everything, workload.child_start, workload.children)
 
-    phase = workload.phase_of_nodes()
+    phase = workload.phase_of_nodes() if phase is None else phase
     is_block = np.arange(workload.nodes) < workload.blocks
     order = np.lexsort((is_block, level, phase))
     order = order[~np.isin(order, workload.nodes_of(Waypoint.WAIT))]

@@ -1,13 +1,14 @@
 """What a simulator returns, whichever it is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .image import STAMPS
 from .nesting import Nested
+from .workload import Workload
 
 LOG = np.dtype(
     [
@@ -54,7 +55,8 @@ class Run:
     transfers: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, LOG))
     """The same for the workload's transfers, whose number among them stands in `launch`."""
     counters: Mapping[str, int]
-    """The counter registers at the end, by name. The RTL GPU adds `spec.gpu.GPU_COUNTERS`."""
+    """The counter registers at the end, by name. A launcher adds `device_peak` too, and the RTL GPU
+    `spec.gpu.GPU_COUNTERS`."""
     launches: NDArray[np.void] | None = None
     """Each launch's `TIMES`, as the scheduler stamped them. Grids have them, with BlockMaestro."""
     spawns: NDArray[np.void] | None = None
@@ -67,3 +69,7 @@ class Run:
     """What the RTL GPU computed."""
     samples: Mapping[str, NDArray[np.int64]] | None = None
     """For each of the RTL GPU's own counters, rows of a cycle and its value then."""
+
+    def as_launched(self, workload: Workload) -> Workload:
+        """The workload with the launches from the device that the log's numbers refer to."""
+        return workload if self.nested is None else replace(workload, nested=self.nested)

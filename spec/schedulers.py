@@ -1,11 +1,15 @@
 """The schedulers, and what each needs."""
 
+import warnings
+
 from .config import Config
-from .errors import InputError
+from .errors import InputError, InputWarning
 from .workload import Workload
 
 _ENGINE = {"barrier": None, "prelaunch": "maestro", "maestro": "maestro", "dats": "dats"}
 SCHEDULERS = tuple(_ENGINE)
+
+_DEVICE_SLOTS = 2048  # as many launches as CUDA keeps pending by default
 
 
 def obstacle(scheduler: str, config: Config, workload: Workload | None = None) -> str | None:
@@ -27,3 +31,15 @@ def check_scheduler(scheduler: str, config: Config, workload: Workload | None = 
     """Raise any `obstacle` as an `InputError`."""
     if cause := obstacle(scheduler, config, workload):
         raise InputError(cause)
+
+
+def with_launcher(config: Config, workload: Workload) -> Config:
+    """The machine, given a launcher, with a warning, if the workload needs one and it has none."""
+    if workload.nested is None or config.device_slots:
+        return config
+    notice = (
+        f"{workload.name} launches from the device, and device_slots is 0, which generates no "
+        f"launcher; using device_slots={_DEVICE_SLOTS}"
+    )
+    warnings.warn(notice, InputWarning, stacklevel=2)
+    return config.updated({"device_slots": _DEVICE_SLOTS})

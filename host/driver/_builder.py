@@ -23,6 +23,8 @@ class Image:
     """What its dependencies take: records, edges and scratch, or links, lists and counters."""
     stamp_address: int | None = None
     """Where the launches leave their times, if they do."""
+    spawn_address: int | None = None
+    """Where the commands of the launches from the device stand in a row, if it has them."""
 
 
 class ImageBuilder:
@@ -40,6 +42,7 @@ class ImageBuilder:
         self._queues: dict[int, list[NDArray[np.uint32]]] = defaultdict(list)
         self._setup: dict[str, int] = {}
         self._graph_bytes = 0
+        self._spawn_address: int | None = None
 
     def add_grids(
         self, launch: Mapping[str, ArrayLike], x: ArrayLike, y: ArrayLike = 1, z: ArrayLike = 1
@@ -90,6 +93,10 @@ class ImageBuilder:
         links = np.count_nonzero(commands[:, 0] & 0xFF == image.Opcode.LINK)
         self._graph_bytes += int(links) * commands.shape[1] * commands.itemsize
 
+    def add_spawnable(self, commands: NDArray[np.uint32]) -> None:
+        """Place `GRID` commands in no queue, for blocks to name in their spawns."""
+        self._spawn_address = self._place(commands)
+
     def add_array(self, words: NDArray[np.uint32], alignment: int = image.ALIGNMENT) -> int:
         """Give the address of an array of dependencies, which is padded to its alignment."""
         self._graph_bytes += words.nbytes
@@ -122,9 +129,14 @@ class ImageBuilder:
         for address, array in self._arrays.items():
             start = (address - self._address) // 4
             words[start : start + array.size] = array.ravel()
-        stamps = self._setup.get("stamps")
         return Image(
-            self._address, words, command_address, len(commands), self._graph_bytes, stamps
+            self._address,
+            words,
+            command_address,
+            len(commands),
+            self._graph_bytes,
+            self._setup.get("stamps"),
+            self._spawn_address,
         )
 
     def _place(self, array: NDArray[np.uint32], alignment: int = image.ALIGNMENT) -> int:

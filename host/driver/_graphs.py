@@ -4,21 +4,26 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ...spec.node_order import node_order
+from ...spec.family import spawning
+from ...spec.node_order import graph_phases, node_order
 from ...spec.workload import Waypoint, Workload
 from ._builder import ImageBuilder
 
 
 def add_as_graphs(
     builder: ImageBuilder,
-    launch: Mapping[str, ArrayLike],
+    launch: Mapping[str, NDArray[np.integer]],
     grid: list[NDArray[np.uint32]],
     workload: Workload,
 ) -> None:
-    """One graph for each stretch between the host's waits."""
-    order = node_order(workload)
+    """One graph for each stretch between the host's waits and the launches that spawn.
+
+    Those are plain grids, since a graph's node ends without waiting for any descendants.
+    """
+    order = node_order(workload, graph_phases(workload) if workload.nested else None)
+    spawns = np.pad(spawning(workload), (0, len(workload.transfers)))
     launch_of = np.pad(workload.launch_of_blocks(), (0, len(workload.waypoints)))
     index = np.zeros(workload.nodes, np.uint32)
     index[: workload.blocks] = np.arange(workload.blocks)
@@ -34,6 +39,12 @@ def add_as_graphs(
     row, x = np.divmod(index, grid[0][launch_of])
     z, y = np.divmod(row, grid[1][launch_of])
     for low, high in pairwise(order.phase_start.tolist()):
+        if join[low:high].all():
+            continue
+        if spawns[own := launch_of[low]] and not join[low]:
+            fields = {name: column[own] for name, column in launch.items()}
+            builder.add_grids(fields, *(axis[own] for axis in grid))
+            continue
         first, last = order.child_start[low], order.child_start[high]
         builder.add_graph(
             launch,

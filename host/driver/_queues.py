@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...spec.config import Config
 from ...spec.workload import Workload
-from ._reorder import detours, hoisted
+from ._reorder import detours, hoisted, spawning_parents
 
 _Column = NDArray[np.int64]
 
@@ -36,7 +36,7 @@ def plan_queues(workload: Workload, config: Config, scheduler: str) -> Plan:
     stream, fence = workload.issue.steps["stream"], workload.fence_of_steps()
     order, around = np.arange(len(stream)), np.full(len(stream), -1)
     if scheduler != "barrier":
-        around = detours(workload)
+        around = np.maximum(detours(workload), spawning_parents(workload))
         order = hoisted(workload, around)
     window = 1 if scheduler == "barrier" else config.window
 

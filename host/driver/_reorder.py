@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.family import spawning
 from ...spec.workload import Workload
 from ..step_graph import latest_parents, merge
 
@@ -21,6 +22,21 @@ def detours(workload: Workload) -> NDArray[np.int64]:
             if other != stream:
                 found[step] = max(found[step], ancestors[parent].get(stream, -1))
     return found
+
+
+def spawning_parents(workload: Workload) -> NDArray[np.int64]:
+    """For each step, the latest launch of its stream that it depends on and that spawns, or -1.
+
+    Counters fall as blocks retire, which is before their descendants do, so it must be complete.
+    """
+    streams = workload.issue.steps["stream"].astype(np.int64)
+    groups = np.full(len(streams), -1)
+    if workload.nested is None:
+        return groups
+    steps = workload.steps()[0][spawning(workload)]
+    groups[steps] = streams[steps]
+    pairs = zip(latest_parents(workload, groups), streams.tolist(), strict=True)
+    return np.array([latest.get(stream, -1) for latest, stream in pairs], np.int64)
 
 
 def hoisted(workload: Workload, detour: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -19,7 +19,7 @@ from ._design import design_key, design_netlist, design_verilog
 SIMULATORS = ("native", "verilator", "cxxrtl")
 
 _HERE = Path(__file__).parent
-_SOURCES = ("../*.h", "*.h", "*.cpp", "_build.py")
+_SOURCES = ("../sharing.h", "*.h", "*.cpp", "_build.py")
 _NATIVE_SOURCES = ("../../rtl_gen/cpp/*.py", "../../rtl_gen/cpp/*.h")
 _FLAGS = ("-std=c++17", "-fPIC", "-fvisibility=hidden", "-w", "-DNDEBUG")
 # The scheduler runs as fast at -O1 as at -O2, and compiles in half the time. The GPU's code for a
@@ -55,6 +55,7 @@ def build_simulator(
     compiler = require_compiler()
     verilator = require_verilator() if simulator == "verilator" else None
     defines = [f"-DGRIDLOOM_SMS={config.sms}"] * (top == "gpu")
+    defines += ["-DGRIDLOOM_LAUNCHER"] * (config.device_slots > 0)
     sources = _SOURCES + _NATIVE_SOURCES * (simulator == "native")
     key = [
         json.dumps([simulator, waves, compiler.version, verilator and verilator.version]),

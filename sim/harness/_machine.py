@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.errors import CheckError, ToolError
-from ...spec.gpu import GPU_REGISTERS
-from ...spec.registers import REGISTERS
+from ...spec.gpu import GPU_REGISTERS, MAILBOX_REGISTERS
+from ...spec.registers import LAUNCHER_REGISTERS, REGISTERS
 from ...spec.result import LOG
 from ...spec.workload import LAUNCH, Workload
+from ._spawns import Spawns
 
 _FUNCTIONS = {
     "create": (c_void_p, [c_void_p, c_void_p, c_uint64, c_int64, c_bool, c_char_p]),
+    "has_launcher": (c_bool, []),
     "destroy": (None, [c_void_p]),
     "write": (c_bool, [c_void_p, c_uint32, c_uint32, c_bool]),
     "read": (c_int64, [c_void_p, c_uint32]),
@@ -27,7 +29,7 @@ _FUNCTIONS = {
     "samples": (c_uint64, [c_void_p, c_void_p]),
     "event": (c_int64, [c_void_p]),
 }
-_REGISTERS = {**REGISTERS, **GPU_REGISTERS}
+_REGISTERS = {**REGISTERS, **LAUNCHER_REGISTERS, **GPU_REGISTERS, **MAILBOX_REGISTERS}
 _MOST_ROUNDS = 512  # sampler.h
 
 
@@ -44,7 +46,10 @@ def _load(path: Path) -> ctypes.CDLL:
 
 
 class Machine:
-    """A top just out of reset, with `memory` at address 0 and surroundings that know `workload`."""
+    """A top just out of reset, with `memory` at address 0 and surroundings that know `workload`.
+
+    They know its launches from the device only if they are to play its `spawns`.
+    """
 
     def __init__(
         self,
@@ -55,24 +60,32 @@ class Machine:
         latency: int,
         idle_skip: bool,
         waves: Path | None = None,
+        spawns: Spawns | None = None,
     ) -> None:
         self.dispatched = self.retired = self.last_retirement = 0
         self._library = _load(library)
         self._watched: Sequence[str] = ()
-        self._launches, transfers = len(workload.launches), workload.transfers
-        self._has_transfers = len(transfers) > 0
-        self._log = np.zeros(workload.blocks + len(transfers) + 1, LOG)
+        self.has_launcher: bool = self._library.gridloom_has_launcher()
+        known, transfers = workload.flat if spawns else workload, workload.transfers
+        self._transfers = range(len(workload.launches), len(workload.launches) + len(transfers))
+        self._log = np.zeros(known.blocks + len(transfers) + 1, LOG)
+        hosts, host_blocks = (
+            np.full(len(transfers), n) for n in (len(workload.launches), workload.blocks)
+        )
+        sizes = np.diff(known.first_block)
         # The harness keeps pointers into these.
         self._memory = memory
         self._arrays = [
-            np.append(workload.launches, np.ones(len(transfers), LAUNCH)),
-            np.append(workload.first_block, workload.blocks + 1 + np.arange(len(transfers))),
-            np.append(workload.cycles, transfers["cycles"]).astype(np.uint32, copy=False),
-            np.append(workload.shares(), np.zeros(len(transfers), np.uint32)),
+            np.insert(known.launches, hosts, np.ones(len(transfers), LAUNCH)),
+            np.append(0, np.cumsum(np.insert(sizes, hosts, 1))),
+            np.insert(known.cycles.astype(np.uint32, copy=False), host_blocks, transfers["cycles"]),
+            np.insert(known.shares(), host_blocks, 0),
             self._log,
+            *((spawns.rows, spawns.first) if spawns else (None, None)),
         ]
-        counts = len(self._arrays[0]), self._launches
-        work = (c_uint64 * 7)(*(array.ctypes.data for array in self._arrays), *counts)
+        pointers = [0 if array is None else array.ctypes.data for array in self._arrays]
+        counts = len(known.launches) + len(transfers), self._transfers.start, self._transfers.stop
+        work = (c_uint64 * 10)(*pointers, *counts)
         self._handle = self._library.gridloom_create(
             work, memory.ctypes.data, memory.size, latency, idle_skip, waves and os.fsencode(waves)
         )
@@ -80,12 +93,14 @@ class Machine:
     def logs(self) -> tuple[NDArray[np.void], NDArray[np.void]]:
         """`Run.log` and `Run.transfers`."""
         log = self._log[: self.dispatched]
-        if not self._has_transfers:
+        if not self._transfers:
             return log, log[:0]
-        is_transfer = (log["launch"] >= self._launches) & (log["block"] == 0)
-        transfers = log[is_transfer]
-        transfers["launch"] -= self._launches
-        return log[~is_transfer], transfers
+        first, count = self._transfers.start, len(self._transfers)
+        is_transfer = (log["launch"] >= first) & (log["launch"] < first + count)
+        log, transfers = log[~is_transfer], log[is_transfer]
+        transfers["launch"] -= first
+        log["launch"][log["launch"] >= first] -= count
+        return log, transfers
 
     def write(self, register: str, value: int) -> None:
         offset = _REGISTERS[register].offset

@@ -1,6 +1,6 @@
 """One run of either top, driven through the registers as software would."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from ...host.driver import Image
 from ...spec.errors import CheckError, InputError
+from ...spec.family import family_of
 from ...spec.image import STAMPS
-from ...spec.registers import COUNTERS, ERRORS
+from ...spec.registers import COUNTERS, ERRORS, LAUNCHER_COUNTERS, LAUNCHER_ERRORS
 from ...spec.result import TIMES, Run
 from ...spec.workload import Workload
 from ._machine import Machine
 
+_ERRORS = {**ERRORS, **LAUNCHER_ERRORS}
 _RESET_POLLS = 10_000
 _WRAP = 1 << 32
 _CLOCK_LAG = 2
@@ -42,13 +44,35 @@ def ring(machine: Machine, settings: Mapping[str, int], image: Image) -> None:
 
 def errors_of(machine: Machine) -> list[str]:
     faults = machine.read("error")
-    return [name for bit, name in enumerate(ERRORS) if faults >> bit & 1]
+    return [name for bit, name in enumerate(_ERRORS) if faults >> bit & 1]
 
 
-def stoppage(machine: Machine, workload: Workload, errors: Iterable[str]) -> str:
-    causes = " and ".join(f"{name} ({ERRORS[name]})" for name in errors)
-    tasks = workload.blocks + len(workload.transfers)
-    return f"the scheduler stopped with {causes} after {machine.retired} of {tasks} blocks"
+def stoppage(machine: Machine, workload: Workload, errors: Sequence[str]) -> str:
+    causes = " and ".join(f"{name} ({_ERRORS[name]})" for name in errors)
+    tasks = workload.flat.blocks + len(workload.transfers)
+    text = f"the scheduler stopped with {causes} after {machine.retired} of {tasks} blocks"
+    return ". ".join([text, *filter(None, (_remedy(machine, workload, name) for name in errors))])
+
+
+def _remedy(machine: Machine, workload: Workload, error: str) -> str:
+    """Which key to change, for an error that a larger machine would not have."""
+    if error == "too_deep":
+        deepest, limit = int(family_of(workload).depth.max()), machine.read("nesting_depth")
+        need = f", and the workload nests {deepest} deep" * (deepest > limit)
+        return f"nesting_depth is {limit}{need}: raise it, or use tail launches, which add no depth"
+    if error == "launch_queue_full":
+        launches = len(workload.flat.launches) - len(workload.launches)
+        return (
+            f"device_slots is {machine.read('launcher')}, and the workload has {launches:,} "
+            "launches from the device: raise it, lower device_launch_cycles, or launch fewer grids"
+        )
+    if error == "parents_fill_gpu":
+        return (
+            f"The {machine.dispatched - machine.retired} waiting blocks keep their room: raise "
+            "sms or blocks_per_sm, or the limit of an SM that they exhaust; or let fewer blocks "
+            "wait, as with tail launches"
+        )
+    return ""
 
 
 def read_counters(machine: Machine, names: Iterable[str]) -> dict[str, int]:
@@ -64,12 +88,16 @@ def finished_run(
     if image.stamp_address is not None:
         stamps = words[image.stamp_address // 4 :][: len(workload.launches) * len(STAMPS)]
         times = _times(stamps.reshape(len(workload.launches), -1), log)
+    counters = read_counters(machine, COUNTERS)
+    if machine.has_launcher:
+        counters |= read_counters(machine, LAUNCHER_COUNTERS)
+        counters["device_peak"] = machine.read("device_peak")
     return Run(
         scheduler=scheduler,
         cycles=machine.last_retirement,
         log=log,
         transfers=transfers,
-        counters=read_counters(machine, COUNTERS),
+        counters=counters,
         launches=times,
         graph_bytes=image.graph_bytes,
     )

@@ -1,6 +1,7 @@
 """One workload under one scheduler, among timed SMs."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from ...host.driver import build_image, register_values
@@ -12,6 +13,7 @@ from ...spec.workload import Workload
 from ._build import build_simulator, choose_simulator
 from ._machine import Machine
 from ._session import claim_waves, errors_of, finished_run, ring, stoppage
+from ._spawns import Spawns
 
 _EDGES_PER_CALL = 100_000
 
@@ -37,14 +39,23 @@ def simulate(
     library = build_simulator(
         config, "scheduler", simulator, waves=waves is not None, progress=progress
     )
-    latency, tasks = config.memory_latency, workload.blocks + len(workload.transfers)
+    latency, tasks = config.memory_latency, workload.flat.blocks + len(workload.transfers)
+    spawns = Spawns(workload, image) if workload.nested else None
     machine = Machine(
-        library, workload, image.words, latency=latency, idle_skip=idle_skip, waves=waves
+        library,
+        workload,
+        image.words,
+        latency=latency,
+        idle_skip=idle_skip,
+        waves=waves,
+        spawns=spawns,
     )
     with closing(machine):
         ring(machine, register_values(workload, config), image)
         while not machine.run(_EDGES_PER_CALL):
             progress(f"Simulating {scheduler}", machine.retired, tasks)
         if errors := errors_of(machine):
-            raise CheckError(f"under {scheduler}, {stoppage(machine, workload, errors)}")
-        return finished_run(machine, workload, scheduler, image, image.words)
+            culprit = spawns.culprit(errors) if spawns else ""
+            raise CheckError(f"under {scheduler}, {stoppage(machine, workload, errors)}{culprit}")
+        run = finished_run(machine, workload, scheduler, image, image.words)
+        return replace(run, spawns=spawns.times()) if spawns else run

@@ -68,6 +68,12 @@ EXPORT Machine* gridloom_create(const Work* work, uint32_t* words, uint64_t word
   return new Machine(*work, Memory(words, word_count, latency), skip_idle, waves);
 }
 
+#ifdef GRIDLOOM_LAUNCHER
+EXPORT bool gridloom_has_launcher() { return true; }
+#else
+EXPORT bool gridloom_has_launcher() { return false; }
+#endif
+
 EXPORT void gridloom_destroy(Machine* machine) { delete machine; }
 
 // True if the write was accepted. With `is_doorbell`, the cycle of its handshake becomes cycle 0.

@@ -1,7 +1,14 @@
 // What surrounds gridloom_scheduler: SMs that take each block at once, and offer to retire it when
 // it has had its cycles. They share one retire port, which serves the earliest end first, and then
 // the earliest dispatch.
+//
+// A block that spawns runs in pieces. After each but the last it stands in line for the one spawn
+// port, and takes no share of its SM. It goes on in the cycle after the scheduler has taken a
+// launch, or has answered a wait.
 #pragma once
+
+#include <deque>
+#include <utility>
 
 #include "../sharing.h"
 #include "design.h"
@@ -11,17 +18,25 @@ class Surroundings : public Log {
  public:
   Surroundings(Design& design, const Work& work) : Log(work) {
     SET(dispatch_ready, 1), SET(retire_valid, 0), SET(retire_status, 0);
+#ifdef GRIDLOOM_LAUNCHER
+    SET(spawn_valid, 0), SET(spawn_tag, 0), SET(spawn_kind, 0), SET(spawn_command, 0);
+#endif
   }
 
-  bool is_offered(Design& design) const { return GET(dispatch_valid); }
+  bool is_offered(Design& design) const {
+#ifdef GRIDLOOM_LAUNCHER
+    if (GET(resume_valid) || !asking_.empty() || !resuming_.empty()) return true;
+#endif
+    return GET(dispatch_valid);
+  }
   bool needs_host() const { return false; }
   int64_t next_event() const { return ended_.empty() ? running_.next_end() : ended_.top().first; }
 
   void drive(Design& design, int64_t now) {
-    running_.take_ends(now, [&](uint64_t block, size_t, int64_t end) {
-      work_.log[block >> 32].end = end;
-      ended_.push({end, block});
-    });
+    running_.take_ends(now, [&](uint64_t block, size_t, int64_t end) { end_piece(block, end); });
+#ifdef GRIDLOOM_LAUNCHER
+    drive_spawns(design, now);
+#endif
     if (GET(dispatch_valid) && !log_is_full()) start(design, now);
     SET(retire_valid, !ended_.empty());
     if (ended_.empty()) return;
@@ -38,15 +53,81 @@ class Surroundings : public Log {
     uint64_t block = dispatched << 32 | GET(dispatch_tag);
     LogRow& row = add_row(GET(dispatch_launch), GET(dispatch_x), GET(dispatch_y), GET(dispatch_z),
                           GET(dispatch_sm), now);
-    uint32_t cycles = 1, share = 0;
-    if (row.block != NO_BLOCK) {
-      cycles = work_.cycles[work_.first_block[row.launch] + row.block];
-      share = work_.shares[work_.first_block[row.launch] + row.block];
-    }
+    bool known = row.block != NO_BLOCK;
+    int64_t number = known ? work_.first_block[row.launch] + row.block : 0;
+    uint32_t cycles = known ? work_.cycles[number] : 1, share = known ? work_.shares[number] : 0;
+    bool is_transfer = row.launch >= work_.first_transfer && row.launch < work_.first_device;
+    uint32_t sm = is_transfer ? 0 : 1 + row.sm;
     row.end = now + cycles;
-    running_.start(row.launch < work_.first_transfer ? 1 + row.sm : 0, now, cycles, share, block);
+#ifdef GRIDLOOM_LAUNCHER
+    if (uint32_t(block) >= scripts_.size()) scripts_.resize(uint32_t(block) + 1);
+    Script& script = scripts_[uint32_t(block)] = {block, sm, cycles, share};
+    if (known && work_.first_spawn) {
+      script.next = work_.spawns + work_.first_spawn[number];
+      script.last = work_.spawns + work_.first_spawn[number + 1];
+    }
+    start_piece(script, 0, now);
+#else
+    running_.start(sm, now, cycles, share, block);
+#endif
+  }
+
+  void end_piece(uint64_t block, int64_t end) {
+#ifdef GRIDLOOM_LAUNCHER
+    if (Script& script = scripts_[uint32_t(block)]; script.next != script.last) {
+      script.next->asked = end;
+      return asking_.push_back(uint32_t(block));
+    }
+#endif
+    work_.log[block >> 32].end = end;
+    ended_.push({end, block});
   }
 
   SharedSms running_;  // A block is its log row above its tag. Transfers have an "SM" apart.
   MinHeap<std::pair<int64_t, uint64_t>> ended_;
+
+#ifdef GRIDLOOM_LAUNCHER
+  static constexpr uint32_t WAIT = 3;  // spec.nesting.Spawn
+
+  struct Script {  // A running block, and the spawns that it has not got past.
+    uint64_t block;
+    uint32_t sm, cycles, share;
+    SpawnRow *next = nullptr, *last = nullptr;
+    bool waiting = false;
+  };
+
+  void start_piece(const Script& script, uint32_t done, int64_t now) {
+    uint32_t goal = script.next != script.last ? script.next->cycle : script.cycles;
+    if (goal == done) end_piece(script.block, now);
+    else running_.start(script.sm, now, goal - done, script.share, script.block);
+  }
+
+  // This comes before the cycle's dispatch, because a tag may spawn only from the cycle after that.
+  void drive_spawns(Design& design, int64_t now) {
+    for (uint32_t tag : resuming_) {
+      SpawnRow& passed = *scripts_[tag].next++;
+      passed.resumed = now;
+      start_piece(scripts_[tag], passed.cycle, now);
+    }
+    resuming_.clear();
+    // A resumption of a block that does not wait is left for the hardware's benches to find.
+    if (uint32_t tag = GET(resume_tag); GET(resume_valid) && tag < scripts_.size())
+      if (std::exchange(scripts_[tag].waiting, false)) resuming_.push_back(tag);
+
+    SET(spawn_valid, !asking_.empty());
+    if (asking_.empty()) return;
+    const uint32_t tag = asking_.front();
+    SpawnRow& spawn = *scripts_[tag].next;
+    SET(spawn_tag, tag), SET(spawn_kind, spawn.kind), SET(spawn_command, spawn.command);
+    if (!GET(spawn_ready)) return;
+    asking_.pop_front();
+    spawn.taken = now;
+    if (spawn.kind == WAIT) scripts_[tag].waiting = true;
+    else resuming_.push_back(tag);
+  }
+
+  std::vector<Script> scripts_;  // By tag, which is also what the next two hold.
+  std::deque<uint32_t> asking_;
+  std::vector<uint32_t> resuming_;
+#endif
 };

@@ -10,12 +10,19 @@ struct LogRow {  // spec.result.LOG
   uint32_t launch, block, sm;
   int64_t start, end;
 };
-struct Work {  // Each transfer is one more launch, of one block.
+struct SpawnRow {  // _spawns.py's row
+  uint32_t cycle, kind, command;
+  int64_t asked, taken, resumed;
+};
+// Each transfer is one more launch, of one block. Timed SMs' launches from the device follow those.
+struct Work {
   const Launch* launches;
   const int64_t* first_block;
   const uint32_t *cycles, *shares;
   LogRow* log;  // Room for one row more than there are blocks, so that a double dispatch shows.
-  uint64_t launch_count, first_transfer;
+  SpawnRow* spawns;
+  const int64_t* first_spawn;  // Of each block, and then the count. Null if none spawns.
+  uint64_t launch_count, first_transfer, first_device;
 };
 
 class Log {

@@ -7,7 +7,7 @@ from ...spec.config import Config
 from ...spec.progress import Progress, silent
 from ...spec.workload import Workload
 from ..comparison import Comparison
-from .blocks import write_blocks, write_launches
+from .blocks import write_blocks, write_launches, write_spawns
 from .page import write_page
 from .summary import write_summary
 from .timeline import timeline_of
@@ -24,6 +24,7 @@ def output_names(
 ) -> list[str]:
     """The files of a run, relative to its folder, with result.json first."""
     each = ["blocks.csv", "trace.json", *([WAVES] if waves else [])]
+    each += ["spawns.csv"] * (workload.nested is not None)
     each += map(_READBACK.format, range(readbacks))
     once = ["result.json", "report.html", *["stdout.txt"] * (workload.stdout is not None)]
     stamped = [s for s in schedulers if s != "dats" and "maestro" in config.engines]
@@ -42,14 +43,17 @@ def write_outputs(comparison: Comparison, folder: Path, progress: Progress = sil
     timelines = {}
     for name, run in comparison.runs.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
-        write_blocks(workload, run, folder / name / "blocks.csv", progress)
+        launched = run.as_launched(workload)
+        write_blocks(launched.flat, run, folder / name / "blocks.csv", progress)
+        if run.spawns is not None:
+            write_spawns(launched, run.spawns, folder / name / "spawns.csv")
         if run.launches is not None:
             write_launches(workload, run.launches, folder / name / "launches.csv")
         for number, data in enumerate(run.contents.readbacks if run.contents else ()):
             path = folder / name / _READBACK.format(number)
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(data.tobytes())
-        timelines[name] = timeline_of(workload, comparison.config, run)
+        timelines[name] = timeline_of(launched, comparison.config, run)
         write_trace(workload, timelines[name], folder / name / "trace.json")
     progress("Writing the report", None, None)
     write_page(comparison, timelines, folder / "report.html")

@@ -1,4 +1,4 @@
-"""blocks.csv and launches.csv: where and when each ran."""
+"""blocks.csv, launches.csv and spawns.csv: where and when each happened."""
 
 import re
 from itertools import chain
@@ -8,18 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.image import STAMPS
+from ...spec.nesting import Spawn
 from ...spec.progress import Progress, silent
 from ...spec.result import Run
 from ...spec.workload import Workload
 
 _ROWS_AT_ONCE = 1 << 15
+_KINDS = [kind.name.lower() for kind in Spawn]
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_blocks(workload: Workload, run: Run, path: Path, progress: Progress = silent) -> None:
     """One row per row of the log, in program order."""
-    order = np.argsort(_numbers(workload, run.log), kind="stable")
+    order = np.argsort(block_numbers(workload, run.log), kind="stable")
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.write("launch,block,name,sm,start,end\n")
         for low in range(0, len(run.log), _ROWS_AT_ONCE):
@@ -51,18 +53,40 @@ def write_launches(workload: Workload, times: NDArray[np.void], path: Path) -> N
     path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
+def write_spawns(workload: Workload, times: NDArray[np.void], path: Path) -> None:
+    """One row for each launch or wait that a block asked for."""
+    assert workload.nested
+    spawns, first = workload.nested.spawns, workload.flat.first_block
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("launch,block,kind,child,asked,taken,resumed\n")
+        for low in range(0, len(spawns), _ROWS_AT_ONCE):
+            rows, when = spawns[low : low + _ROWS_AT_ONCE], times[low : low + _ROWS_AT_ONCE]
+            launch = np.searchsorted(first, rows["block"], "right") - 1
+            template = _joined(
+                *(launch, b",", rows["block"] - first[launch], b",%s,"),
+                *(when["asked"], b",", when["taken"], b",", when["resumed"], b"\n"),
+            )
+            file.write(
+                template
+                % tuple(
+                    "wait," if kind == Spawn.WAIT else f"{_KINDS[kind]},{child}"
+                    for kind, child in rows[["kind", "launch"]].tolist()
+                )
+            )
+
+
 def names_in(workload: Workload, log: NDArray[np.void]) -> list[str]:
     """The name of each row's block; empty where a faulty log names no block of the workload.
 
     It costs as much as the span of the blocks, because a workload spells names fastest by slice.
     """
-    blocks = _numbers(workload, log)
+    blocks = block_numbers(workload, log)
     low, high = int(blocks.min(initial=workload.blocks)), int(blocks.max(initial=0))
     span = np.array([*workload.names[low : high + 1], ""], object)
     return span[blocks - low].tolist()
 
 
-def _numbers(workload: Workload, log: NDArray[np.void]) -> NDArray[np.int64]:
+def block_numbers(workload: Workload, log: NDArray[np.void]) -> NDArray[np.int64]:
     """Each row's block in program order; one past the last if the workload has no such block."""
     first = workload.first_block
     blocks = first.take(log["launch"], mode="clip") + log["block"]

@@ -4,19 +4,23 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const [fit, reset, tip] = ["fit", "reset", "tip"].map((id) => document.getElementById(id));
-const LEFT = 56, RIGHT = 8, CURVE = 56, GAP = 12, AXIS = 22;
+const LEFT = 56, RIGHT = 8, CURVE = 56, GAP = 12, AXIS = 22, FEW_LAUNCHES = 40;
 const longest = Math.max(...data.runs.map((run) => run.cycles));
 const grouped = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 1 });
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
 const most = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 // Steps of the golden angle keep neighbouring launches apart, however many there are.
 const HUES = Array.from({ length: 34 }, (_, i) => `hsl(${(215 + 137.5 * i) % 360} 58% 62%)`);
+const KINDS = ["ordered", "detached", "tail"]; // spec.nesting.Spawn
 let view = [0, 1]; // the part of the time axis that is shown
 
 class Chart {
   constructor(run, index) {
     this.run = run;
     this.colour = `--s${index % 5}`;
+    this.origins = (run.origins ?? []).map(
+      ([launch, kind, depth, asker, taken, first]) => ({ launch, kind, depth, asker, taken, first }));
+    this.pointed = -1;
     // Every run gets the same rows and the same scale, so that they can be compared.
     this.sms = most(data.runs.map((r) => (r.bars ? most(r.bars.sm) + 1 : data.sms)));
     this.lanes = most(data.runs.map((r) => (r.bars ? most(r.bars.lane) + 1 : 1)));
@@ -63,7 +67,12 @@ class Chart {
     this.eachBin(this.run.running, (count, x, width) => {
       pen.fillRect(x, CURVE, width, -count / this.peak * (CURVE - 6));
     });
+    pen.fillStyle = themed("--waiting");
+    this.eachBin(this.run.waiting ?? [], (count, x, width) => {
+      pen.fillRect(x, CURVE, width, -count / this.peak * (CURVE - 6));
+    });
     if (this.run.bars) this.drawBars(pen); else this.drawHeat(pen);
+    this.drawLaunches(pen);
   }
 
   // Bins start on whole pixels, so that neighbours neither overlap nor leave a seam.
@@ -84,6 +93,7 @@ class Chart {
     label(grouped(this.peak), LEFT - 6, 7);
     label("running", LEFT - 6, CURVE / 2 + 3);
     label("0", LEFT - 6, CURVE - 2);
+    label("cycles", LEFT - 12, this.bottom + 13);
     rule(LEFT, CURVE, this.width, 1);
     for (let sm = 0; sm < this.sms; sm += Math.ceil(14 / this.smHeight)) {
       label(`SM ${sm}`, LEFT - 6, this.top + (sm + 0.5) * this.smHeight);
@@ -96,26 +106,46 @@ class Chart {
       const x = this.xOf(cycle);
       if (x > LEFT + this.width - 30) break;
       rule(Math.round(x), 0, 1, this.bottom + 4);
-      label(grouped(cycle), x, this.bottom + 13);
+      if (!cycle || x > LEFT + 24) label(grouped(cycle), x, this.bottom + 13);
     }
   }
 
   get laneHeight() { return (this.smHeight - (this.smHeight >= 14 ? 2 : 0)) / this.lanes; }
 
+  yOf(i) { return this.top + this.run.bars.sm[i] * this.smHeight + this.run.bars.lane[i] * this.laneHeight; }
+
   drawBars(pen) {
-    const { launch, sm, lane, start, end, name } = this.run.bars, pitch = this.laneHeight;
-    const height = pitch >= 5 ? pitch - 1 : Math.max(pitch, 0.5);
+    const { launch, start, end, name } = this.run.bars, pitch = this.laneHeight;
+    const height = pitch >= 5 ? pitch - 1 : Math.max(pitch, 0.5), labels = [];
+    const paint = (i, from, to) => {
+      const x = Math.max(this.xOf(from), LEFT - 1);
+      const width = Math.min(this.xOf(to), LEFT + this.width + 1) - x;
+      if (width >= 0) pen.fillRect(x, this.yOf(i), width > 4 ? width - 1 : Math.max(width, 0.6), height);
+      return [x, width];
+    };
     for (let i = 0; i < start.length; i++) {
-      const x = Math.max(this.xOf(start[i]), LEFT - 1);
-      const width = Math.min(this.xOf(end[i]), LEFT + this.width + 1) - x;
-      if (width < 0) continue;
-      const y = this.top + sm[i] * this.smHeight + lane[i] * pitch;
       pen.fillStyle = HUES[launch[i] % HUES.length];
-      pen.fillRect(x, y, width > 4 ? width - 1 : Math.max(width, 0.6), height);
-      if (height >= 12 && width > 14 && pen.measureText(name[i]).width < width - 7) {
-        pen.fillStyle = "#10141c";
-        pen.fillText(name[i], x + 4, y + height / 2 + 1);
-      }
+      const [x, width] = paint(i, start[i], end[i]);
+      if (height >= 12 && width > 14 && pen.measureText(name[i]).width < width - 7) labels.push([i, x]);
+    }
+    pen.fillStyle = themed("--waiting");
+    for (const wait of this.run.waits) paint(...wait);
+    pen.fillStyle = "#10141c";
+    for (const [i, x] of labels) pen.fillText(name[i], x + 4, this.yOf(i) + height / 2 + 1);
+  }
+
+  // Lines from a request to its grid's first block: all of a few, or else the pointed block's.
+  drawLaunches(pen) {
+    const { bars } = this.run, middle = (i) => this.yOf(i) + this.laneHeight / 2;
+    pen.strokeStyle = themed("--ink");
+    for (const { launch, asker, taken, first } of this.origins) {
+      const own = asker === this.pointed || launch === bars.launch[this.pointed];
+      if (!own && this.origins.length > FEW_LAUNCHES) continue;
+      pen.globalAlpha = own ? 0.8 : 0.25;
+      pen.beginPath();
+      pen.moveTo(this.xOf(taken), middle(asker));
+      pen.lineTo(this.xOf(bars.start[first]), middle(first));
+      pen.stroke();
     }
   }
 
@@ -127,19 +157,49 @@ class Chart {
     }));
   }
 
+  // The block at a point, or -1.
+  barAt(x, y) {
+    const { bars } = this.run, cycle = this.cycleAt(x), sm = Math.floor((y - this.top) / this.smHeight);
+    if (!bars || x < LEFT) return -1;
+    const lane = Math.floor((y - this.top - sm * this.smHeight) / this.laneHeight);
+    const slack = 2 / this.scale, lanes = Math.floor(1 / this.laneHeight);
+    const near = (margin) => bars.start.findIndex((start, j) => bars.sm[j] === sm
+      && Math.abs(bars.lane[j] - lane) <= lanes && start - margin <= cycle && cycle < bars.end[j] + margin);
+    const exact = near(0);
+    return exact < 0 ? near(slack) : exact;
+  }
+
   describe(x, y) {
-    const { bars, heat, running, binCycles, cycles } = this.run, cycle = this.cycleAt(x);
+    const { heat, running, waiting, binCycles, cycles } = this.run, cycle = this.cycleAt(x);
+    if (this.pointed >= 0) return this.describeBar(this.pointed);
     if (x < LEFT || cycle >= cycles || y >= this.bottom) return "";
     const bin = Math.floor(cycle / binCycles), sm = Math.floor((y - this.top) / this.smHeight);
     const period = `cycles ${grouped(bin * binCycles)} to ${grouped(Math.min((bin + 1) * binCycles, cycles))}`;
-    if (sm < 0) return `${grouped(running[bin] / 100)} blocks running\n${period}`;
-    if (heat) return `${grouped(heat[sm][bin] / 100)} blocks on SM ${sm}\n${period}`;
-    const lane = Math.floor((y - this.top - sm * this.smHeight) / this.laneHeight);
-    const slack = 1 / this.scale, lanes = Math.floor(1 / this.laneHeight);
-    const i = bars.start.findIndex((start, j) => bars.sm[j] === sm
-      && Math.abs(bars.lane[j] - lane) <= lanes && start - slack <= cycle && cycle < bars.end[j] + slack);
-    return i < 0 ? "" : `${bars.name[i]}\nlaunch ${bars.launch[i]}, block ${bars.block[i]}, SM ${sm}`
-      + `\ncycles ${grouped(bars.start[i])} to ${grouped(bars.end[i])}`;
+    const idle = waiting?.[bin] ? `, of which ${grouped(waiting[bin] / 100)} wait` : "";
+    if (sm < 0) return `${grouped(running[bin] / 100)} blocks running${idle}\n${period}`;
+    return heat ? `${grouped(heat[sm][bin] / 100)} blocks on SM ${sm}\n${period}` : "";
+  }
+
+  describeBar(i) {
+    const { name, launch, block, sm, start, end } = this.run.bars;
+    const origin = this.origins.find((one) => one.launch === launch[i]);
+    const children = this.origins.filter((one) => one.asker === i).length;
+    const waited = this.run.waits.reduce((sum, [j, from, to]) => sum + (j === i ? to - from : 0), 0);
+    return [
+      name[i],
+      `launch ${launch[i]}, block ${block[i]}, SM ${sm[i]}`,
+      `cycles ${grouped(start[i])} to ${grouped(end[i])}`,
+      origin && `${KINDS[origin.kind]} launch at depth ${origin.depth}, by block ${block[origin.asker]}`
+        + ` of launch ${launch[origin.asker]} in cycle ${grouped(origin.taken)}`,
+      children && `launched ${grouped(children)} ${children > 1 ? "grids" : "grid"}`,
+      waited && `waited for ${grouped(waited)} cycles`,
+    ].filter(Boolean).join("\n");
+  }
+
+  point(i) {
+    if (i === this.pointed) return;
+    this.pointed = i;
+    if (this.origins.length) this.draw();
   }
 
   listen() {
@@ -151,6 +211,7 @@ class Chart {
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
+      this.point(anchor === null ? this.barAt(event.offsetX, event.offsetY) : -1);
       tip.textContent = anchor === null ? this.describe(event.offsetX, event.offsetY) : "";
       tip.hidden = !tip.textContent;
       tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
@@ -169,7 +230,7 @@ class Chart {
       show(wide ? ends.map((x) => this.cycleAt(x) / this.span) : view);
     };
     canvas.onpointercancel = () => { anchor = null; show(view); };
-    canvas.onpointerleave = () => { tip.hidden = true; };
+    canvas.onpointerleave = () => { tip.hidden = true; this.point(-1); };
     canvas.ondblclick = () => show([0, 1]);
   }
 }

@@ -10,6 +10,7 @@ import numpy as np
 from ...spec.gpu import WARP_STATES
 from ...spec.registers import COUNTERS, CYCLE_COUNTERS
 from ..comparison import Comparison, describe
+from .nesting import nesting_table
 from .timeline import MAX_DRAWN_BLOCKS, Timeline
 from .warps import warp_plots
 
@@ -35,6 +36,7 @@ def write_page(comparison: Comparison, timelines: Mapping[str, Timeline], path: 
         counters=COUNTERS,
         cycle_counters=CYCLE_COUNTERS,
         shares={name: _shares(run.counters) for name, run in comparison.runs.items()},
+        nesting=nesting_table(comparison),
         warps=warps,
         warp_states=WARP_STATES,
         eligible_peak=peak,
@@ -64,7 +66,10 @@ def _drawing(timeline: Timeline) -> dict[str, Any]:
         "binCycles": timeline.bin_cycles,
         "running": np.rint(100 * timeline.running.sum(axis=0)).astype(int).tolist(),
     }
+    if timeline.waiting.any():
+        drawing["waiting"] = np.rint(100 * timeline.waiting).astype(int).tolist()
     if (bars := timeline.bars) is None:
         return drawing | {"heat": np.rint(100 * timeline.running).astype(int).tolist()}
     columns = {name: bars.log[name].tolist() for name in ("launch", "block", "sm", "start", "end")}
+    drawing |= {"waits": bars.waits.tolist(), "origins": bars.origins.tolist()}
     return drawing | {"bars": columns | {"lane": bars.lanes, "name": bars.names}}

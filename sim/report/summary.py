@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ...spec.family import family_of
 from ...spec.workload import Waypoint
 from ..comparison import Comparison, eligible_warps
 
@@ -12,7 +13,7 @@ _FORMAT = 1
 
 
 def write_summary(comparison: Comparison, path: Path) -> None:
-    workload = comparison.workload
+    workload, flat = comparison.workload, comparison.workload.flat
     summary = {
         "format": _FORMAT,
         "config": comparison.config.as_dict(),
@@ -21,10 +22,13 @@ def write_summary(comparison: Comparison, path: Path) -> None:
         "versions": dict(comparison.versions),
         "workload": {
             "name": workload.name,
-            "blocks": workload.blocks,
+            "blocks": flat.blocks,
             "edges": workload.edges,
             "levels": workload.levels,
-            "launches": len(workload.launches),
+            "launches": len(flat.launches),
+            "device_blocks": flat.blocks - workload.blocks,
+            "device_launches": len(flat.launches) - len(workload.launches),
+            "depth": int(family_of(workload).depth.max(initial=0)),
             "scale": workload.scale,
             **{f"{kind.name.lower()}s": len(workload.nodes_of(kind)) for kind in Waypoint},
         },

@@ -10,6 +10,7 @@ from ...spec.config import Config
 from ...spec.result import Run
 from ...spec.workload import Workload
 from .blocks import names_in
+from .nesting import origins_of, waits_of
 
 MAX_DRAWN_BLOCKS = 100_000
 
@@ -25,6 +26,10 @@ class Bars:
     names: list[str]
     lanes: list[int]
     """Each block's row within its SM: the lowest that was free. Blocks in a lane never overlap."""
+    waits: NDArray[np.void]
+    """`nesting.WAIT` rows, which name blocks by their places in `log`."""
+    origins: NDArray[np.void]
+    """`nesting.ORIGIN` rows, likewise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,8 @@ class Timeline:
     bin_cycles: int
     running: NDArray[np.float64]
     """`running[sm, bin]` is the mean number of blocks on that SM; the last bin may be short."""
+    waiting: NDArray[np.float64]
+    """For each bin, how many of all those waited for their children."""
     bars: Bars | None
     """None above `MAX_DRAWN_BLOCKS`."""
 
@@ -50,12 +57,18 @@ def timeline_of(workload: Workload, config: Config, run: Run) -> Timeline:
         for column, sign in (("start", 1), ("end", -1)):
             busy += sign * _cycles_since(log[column], log["sm"], width, busy.shape)
 
-    bars = None
+    log, bars = _drawable(run.log, config), None
     if len(run.log) <= MAX_DRAWN_BLOCKS:
-        log = _drawable(run.log, config)
         log = log[np.argsort(log["start"], kind="stable")]
-        bars = Bars(log, names_in(workload, log), _lanes(log, config.sms))
-    return Timeline(run.scheduler, cycles, width, busy[:, :-1] / np.diff(edges), bars)
+    waits = waits_of(workload, run, log)
+    if len(run.log) <= MAX_DRAWN_BLOCKS:
+        names, lanes = names_in(workload.flat, log), _lanes(log, config.sms)
+        bars = Bars(log, names, lanes, waits, origins_of(workload, run, log))
+
+    anywhere, shape = np.zeros(len(waits), np.uint32), (1, len(edges))
+    began, ended = (_cycles_since(waits[at], anywhere, width, shape) for at in ("start", "end"))
+    running, waiting = (total[..., :-1] / np.diff(edges) for total in (busy, (began - ended)[0]))
+    return Timeline(run.scheduler, cycles, width, running, waiting, bars)
 
 
 def _drawable(log: NDArray[np.void], config: Config) -> NDArray[np.void]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.nesting import Spawn
 from ...spec.workload import Workload
 from .timeline import Bars, Timeline
 
@@ -35,6 +36,8 @@ def _events(timeline: Timeline) -> Iterator[str]:
         yield f'{{"ph":"M","name":"process_name","pid":{pid},"args":{{"name":"{name}"}}}}'
         yield f'{{"ph":"M","name":"process_sort_index","pid":{pid},"args":{{"sort_index":{pid}}}}}'
     yield from _counter(1, timeline.running.sum(axis=0), timeline)
+    if timeline.waiting.any():
+        yield from _counter(1, timeline.waiting, timeline, "waiting")
     if timeline.bars is None:
         for sm, running in enumerate(timeline.running):
             yield from _counter(sm + 2, running, timeline)
@@ -42,12 +45,14 @@ def _events(timeline: Timeline) -> Iterator[str]:
         yield from _slices(timeline.bars)
 
 
-def _counter(pid: int, running: NDArray[np.float64], timeline: Timeline) -> Iterator[str]:
+def _counter(
+    pid: int, running: NDArray[np.float64], timeline: Timeline, name: str = "running"
+) -> Iterator[str]:
     values = np.append(running.round(2), 0)
     changes = np.flatnonzero(np.diff(values, prepend=-1))
     times = np.minimum(changes * timeline.bin_cycles, timeline.cycles)
     for time, value in zip(times.tolist(), values[changes].tolist(), strict=True):
-        yield f'{{"ph":"C","name":"running","pid":{pid},"ts":{time},"args":{{"blocks":{value}}}}}'
+        yield f'{{"ph":"C","name":"{name}","pid":{pid},"ts":{time},"args":{{"blocks":{value}}}}}'
 
 
 def _slices(bars: Bars) -> Iterator[str]:
@@ -68,3 +73,16 @@ def _slices(bars: Bars) -> Iterator[str]:
             f'{{"ph":"X","name":{name},"pid":{pid},"tid":{tid},"ts":{start},"dur":{end - start},'
             f'"args":{{"launch":{launch},"block":{block}}}}}'
         )
+    yield from _nesting(bars, [f'"pid":{tid // stride},"tid":{tid}' for tid in tids.tolist()])
+
+
+def _nesting(bars: Bars, places: list[str]) -> Iterator[str]:
+    """A slice within a block for each wait, and an arrow from each launch to its first block."""
+    for row, start, end in bars.waits.tolist():
+        yield f'{{"ph":"X","name":"waiting",{places[row]},"ts":{start},"dur":{end - start}}}'
+    starts, ends = bars.log["start"].tolist(), bars.log["end"].tolist()
+    for launch, kind, _, asker, cycle, child in bars.origins.tolist():
+        flow = f'"cat":"launch","name":"{Spawn(kind).name.lower()}","id":{launch}'
+        # An arrow starts from the slice around it, which has already closed in its last cycle.
+        yield f'{{"ph":"s",{flow},{places[asker]},"ts":{min(cycle, ends[asker] - 1)}}}'
+        yield f'{{"ph":"f","bp":"e",{flow},{places[child]},"ts":{starts[child]}}}'

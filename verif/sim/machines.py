@@ -27,6 +27,9 @@ SMALLEST = Config(
 LEAST = SMALLEST.updated({"sms": 4, "launch_slots": 2, "window": 2})
 """The least of those too, and enough SMs for launches to overlap."""
 
+NESTING = SMALLEST.updated({"sms": 2, "device_slots": 32})
+"""With a launcher."""
+
 
 def settings(seed: int) -> dict[str, Any]:
     """Random values of the run-time keys."""
@@ -49,7 +52,9 @@ def checked(workload: Workload, config: Config, scheduler: str = "dats", **optio
     check_schedule(workload, config, run)
     counters = run.counters
     assert (
-        counters["dispatched"] == counters["retired"] == workload.blocks + len(workload.transfers)
+        counters["dispatched"]
+        == counters["retired"]
+        == workload.flat.blocks + len(workload.transfers)
     )
     assert sum(counters[name] for name in CYCLE_COUNTERS) == counters["busy_cycles"] >= run.cycles
     return run

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...spec.nesting import SPAWN, Nested, Spawn
 from ...spec.workload import LAUNCH, Workload
@@ -104,3 +105,14 @@ def random_nest(
     hosts = rng.choices(range(len(workload.launches)), k=3)
     blocks = {rng.randrange(first[host], first[host + 1]) for host in hosts * 2}
     return nest(workload, {block: asks_of(int(workload.cycles[block]), 0) for block in blocks})
+
+
+def sharing(workload: Workload, rng: Random) -> Workload:
+    """The nested workload whose blocks each issue for a random part of their cycles."""
+
+    def work(cycles: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        return np.array([rng.randint(1, most) for most in cycles.tolist()], np.uint32)
+
+    assert workload.nested
+    nested = replace(workload.nested, work=work(workload.nested.cycles))
+    return replace(workload, work=work(workload.cycles), nested=nested)
