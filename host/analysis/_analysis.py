@@ -41,6 +41,11 @@ class Access:
     loads: tuple[Instruction, ...]
     """The instructions whose data feeds the address."""
 
+    @property
+    def is_launch(self) -> bool:
+        """It launches a grid, which may touch anything."""
+        return any(name.startswith("__cudaCDP2LaunchDevice") for name in self.instruction.uses())
+
 
 @dataclass(frozen=True)
 class Prediction:

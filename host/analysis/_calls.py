@@ -8,10 +8,13 @@ from ..ptx import Function, Group, Instruction, Integer, Module, Name, Operand, 
 from . import _slots
 from ._body import Body
 from ._frame import Frame, Kernel, Site
-from ._values import ARGUMENTS, Graph, Node, Occasion
+from ._values import ARGUMENTS, SHARED, Graph, Node, Occasion
 from ._walk import TooComplexError, Walker
 
-_HARMLESS = ("__assertfail", "malloc", "free")
+_HARMLESS = re.compile(
+    r"__assertfail|malloc|free|__cudaCDP2(GetParameterBufferV2|(Get|PeekAt)LastError|"
+    r"(Stream|Event)Destroy|EventRecord(WithFlags)?|StreamWaitEvent)(_ptsz)?"
+)
 """The runtime's functions that touch nothing which a program can write."""
 _CONVERSION = re.compile(rb"%([-+ #0-9.*]*)([hlLzjt]*)(.)", re.DOTALL)
 
@@ -72,12 +75,16 @@ class _Calls:
         else:
             if callee and callee.name == "vprintf" and len(arguments) == 2:
                 _print(frame, call, guard, *(_pointer(frame, operand) for operand in arguments))
-            elif not callee or callee.body is not None or callee.name not in _HARMLESS:
+            elif not callee or callee.body is not None or not _HARMLESS.fullmatch(callee.name):
                 callees = [f for f in functions.values() if len(f.parameters) == len(arguments)]
                 callees = [callee] if callee else [f for f in callees if f.body and not f.kernel]
                 alive = self._enter_blindly(frame, call, guard, callees)
             _slots.forget(frame.slots, *frame.returned)
             frame.write_data(call, guard, loaded=True)
+            if callee and callee.name == "__cudaCDP2GetParameterBufferV2":
+                # Like shared memory, no other block sees it. The launch stands for all memory.
+                for place in frame.returned:
+                    _slots.store(frame.graph, frame.slots, place, frame.graph.place(SHARED), guard)
         _slots.forget(frame.slots, *self._places(frame, arguments))
         return alive
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._arguments import DeviceArray
+    from ._build import source_files
     from ._capture import capture
     from ._device import Device
     from ._executor import Observer, replay
@@ -27,12 +28,14 @@ __all__ = [
     "read_capture",
     "replay",
     "require_nvcc",
+    "source_files",
     "write_capture",
 ]
 
 # Imported on first use, so that a reader of `operations` does not pay for the interpreter.
 _MODULES = {
     "._arguments": ("DeviceArray",),
+    "._build": ("source_files",),
     "._capture": ("capture",),
     "._device": ("Device",),
     "._executor": ("Observer", "replay"),

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from ._nvcc import include_folder, reported_registers, require_nvcc
 
 _WRAPPERS = include_folder() / "wrappers"
 _FALLBACKS = include_folder() / "fallbacks"
+_DEVICE_SYNCHRONIZE = include_folder() / "restored" / "device_synchronize.h"
 _RUNTIME = Path(__file__).with_name("runtime")
 
 _SOURCES = (".cu", ".c", ".cc", ".cpp", ".cxx")
@@ -29,6 +31,14 @@ _TEXTURE_REFERENCE = re.compile(rb"(?m)^[ \t]*(?:static |extern )?texture *<")
 _CUDA_FUNCTION = re.compile(
     r"(cuda[A-Z]|cu[A-Z]|cu(blas|fft|rand|sparse|solver|dnn)[A-Z]|nv(rtc|tx|ml)[A-Z]|nccl)\w*"
 )
+_DEVICE_CALL = re.compile(r"__cudaCDP2([A-Za-z0-9]+)(?:_ptsz)?")
+_DEVICE_FUNCTION = re.compile(r"gridloom_cuda(\w+)")
+_NEEDS_RELOCATION = re.compile(r"requires separate compilation mode|Unresolved extern function")
+_NEEDS_SYNCHRONIZE = re.compile(r'calling a __host__ function\("cudaDeviceSynchronize')
+
+
+class _NeedsRelocationError(Exception):
+    """A source launches from the device, or calls a device function of another."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,25 @@ def build(sources: Sequence[Path], flags: Sequence[str], folder: Path) -> Built:
     sorted_flags = sort_flags(flags)
     for source in sources:
         _check(source, any_suffix=bool(sorted_flags.language))
+    try:
+        return _build(sources, sorted_flags, folder)
+    except _NeedsRelocationError:
+        return _build(sources, sorted_flags.made_relocatable(), folder)
+
+
+def source_files(sources: Sequence[Path], flags: Sequence[str] = ()) -> list[Path]:
+    """A program's files, and every header that they include."""
+    sorted_flags = sort_flags(flags)
+    found = []
+    with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
+        builder = _Builder(sorted_flags, Path(folder))
+        for source in sources:
+            _check(source, any_suffix=bool(sorted_flags.language))
+            found += [source] if source.suffix in _PREBUILT else builder.files_of(source)[1]
+    return list(dict.fromkeys(found))
+
+
+def _build(sources: Sequence[Path], sorted_flags: Flags, folder: Path) -> Built:
     builder = _Builder(sorted_flags, folder)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runtime = pool.submit(builder.runtime)
@@ -58,8 +87,8 @@ def build(sources: Sequence[Path], flags: Sequence[str], folder: Path) -> Built:
     units = [(s, p) for s, p in zip(compiled, products, strict=True) if (p / "unit.ptx").exists()]
     texts = {product: (product / "unit.ptx").read_text(errors="replace") for _, product in units}
     if sorted_flags.relocatable and units:
-        registers = reported_registers(link_output)
-        linked = Binary(f"{sources[0].stem}.ptx", tuple(texts.values()), registers)
+        parts, report = _with_device_runtime(list(texts.values()), folder)
+        linked = Binary(f"{sources[0].stem}.ptx", parts, reported_registers(report + link_output))
         return Built(folder / "program", {}, linked, sorted_flags.fused)
     binaries = {
         (product / "fatbin.sha256").read_bytes(): Binary(
@@ -70,6 +99,32 @@ def build(sources: Sequence[Path], flags: Sequence[str], folder: Path) -> Built:
         for source, product in units
     }
     return Built(folder / "program", binaries, None, sorted_flags.fused)
+
+
+def _with_device_runtime(texts: Sequence[str], folder: Path) -> tuple[tuple[str, ...], str]:
+    """Some PTX, calling the stand-in's device functions where it has them, and then their PTX.
+
+    Also gives what ptxas reported of those. The interpreter and the compiler know the others.
+    """
+    homes = {
+        name: file
+        for file in _RUNTIME.glob("*.cu")
+        for name in _DEVICE_FUNCTION.findall(file.read_text())
+    }
+    wanted = set()
+
+    def redirect(call: re.Match[str]) -> str:
+        if call[1] not in homes:
+            return call[0]
+        wanted.add(homes[call[1]])
+        return f"gridloom_cuda{call[1]}"
+
+    parts, report = [_DEVICE_CALL.sub(redirect, text) for text in texts], ""
+    for file in sorted(wanted):
+        product = _Builder(sort_flags(["-rdc=true"]), folder).compile(file)
+        parts.append((product / "unit.ptx").read_text(errors="replace"))
+        report += (product / "report.txt").read_text()
+    return tuple(parts), report
 
 
 def _check(source: Path, *, any_suffix: bool) -> None:
@@ -110,37 +165,64 @@ class _Builder:
         key: list[str | bytes] = [*self._tools, *flags, *(file.read_bytes() for file in files)]
         return cached_build("cuda-runtime", key, compile_into)
 
-    def compile(self, source: Path) -> Path:
+    def compile(self, source: Path, *restored: Path) -> Path:
         """A folder with a source's object, and its PTX if it has any."""
-        # Old C defines variables in headers, and old C++ is loose with pointers.
-        leniency = "-fcommon,-fpermissive"
-        flags = [*self._headers, "-w", "-lineinfo", f"-Xcompiler=-g1,{leniency}"]
-        flags += [*self._flags.common, *self._flags.language]
-        flags += [f"-I{include_folder()}", "-isystem", str(_FALLBACKS)]
-        flags.append(os.path.join(".", source) if str(source).startswith("-") else str(source))
+        flags = self._flags_for(source, restored)
+        rule, files = self.files_of(source, *restored)
+        contents = [file.read_bytes() for file in files]
+        if any(b"texture" in text and _TEXTURE_REFERENCE.search(text) for text in contents):
+            flags.append(f"--pre-include={_WRAPPERS / 'gridloom_textures.h'}")
 
         def compile_into(products: Path) -> None:
             kept = products / "kept"
             kept.mkdir()
             outputs = ["-c", "-Xptxas=-v", "--keep", f"--keep-dir={kept}", "-o", str(kept / "o")]
-            report = self._run([*flags, *outputs], f"{source} does not compile")
+            succeeded, report = self._try([*flags, *outputs])
+            if succeeded:
+                (kept / "o").rename(products / "unit.o")
+                for ptx, fatbin in zip(kept.glob("*.ptx"), kept.glob("*.fatbin"), strict=True):
+                    ptx.rename(products / "unit.ptx")
+                    digest = hashlib.sha256(fatbin.read_bytes()).digest()
+                    (products / "fatbin.sha256").write_bytes(digest)
+            elif not (needs_relocation(report) or needs_synchronize(report)):
+                raise _failure(f"{source} does not compile", report)
+            # A failure that has a remedy is cached too, or each build would repeat it.
             (products / "report.txt").write_text(report)
-            (kept / "o").rename(products / "unit.o")
-            for ptx, fatbin in zip(kept.glob("*.ptx"), kept.glob("*.fatbin"), strict=True):
-                ptx.rename(products / "unit.ptx")
-                digest = hashlib.sha256(fatbin.read_bytes()).digest()
-                (products / "fatbin.sha256").write_bytes(digest)
             for file in list(kept.iterdir()):
                 file.unlink()
 
-        # Asked anew each time, because a new header can hide the one that was found before.
-        rule = self._run([*flags, "-M"], f"{source} does not compile")
+        def needs_relocation(report: str) -> bool:
+            return not self._flags.relocatable and bool(_NEEDS_RELOCATION.search(report))
+
+        def needs_synchronize(report: str) -> bool:
+            return not restored and bool(_NEEDS_SYNCHRONIZE.search(report))
+
+        key = [*self._tools, *flags, rule, *contents]
+        product = cached_build("cuda-objects", key, compile_into)
+        if (product / "unit.o").exists():
+            return product
+        if needs_relocation((product / "report.txt").read_text()):
+            raise _NeedsRelocationError
+        return self.compile(source, _DEVICE_SYNCHRONIZE)
+
+    def files_of(self, source: Path, *restored: Path) -> tuple[str, list[Path]]:
+        """nvcc's rule for make, and the files in it.
+
+        Asked anew each time, because a new header can hide the one that was found before.
+        """
+        rule = self._run([*self._flags_for(source, restored), "-M"], f"{source} does not compile")
         words = re.findall(r"(?:\\.|[^\s\\])+", rule.replace("\\\n", " ").partition(" : ")[2])
-        files = [Path(re.sub(r"\\(.)", r"\1", word)) for word in words]
-        contents = [file.read_bytes() for file in (source, *files) if file.is_file()]
-        if any(b"texture" in text and _TEXTURE_REFERENCE.search(text) for text in contents):
-            flags.append(f"--pre-include={_WRAPPERS / 'gridloom_textures.h'}")
-        return cached_build("cuda-objects", [*self._tools, *flags, rule, *contents], compile_into)
+        files = [source, *(Path(re.sub(r"\\(.)", r"\1", word)) for word in words)]
+        return rule, [file for file in files if file.is_file()]
+
+    def _flags_for(self, source: Path, restored: Sequence[Path]) -> list[str]:
+        # Old C defines variables in headers, and old C++ is loose with pointers.
+        leniency = "-fcommon,-fpermissive"
+        flags = [*self._headers, "-w", "-lineinfo", f"-Xcompiler=-g1,{leniency}"]
+        flags += [*self._flags.common, *self._flags.language]
+        flags += [f"-I{include_folder()}", "-isystem", str(_FALLBACKS)]
+        flags += [f"--pre-include={header}" for header in restored]
+        return [*flags, os.path.join(".", source) if str(source).startswith("-") else str(source)]
 
     def link(self, objects: Sequence[Path], runtime: Sequence[Path]) -> str:
         """Returns the device linker's report, if there is relocatable code."""
@@ -173,7 +255,12 @@ class _Builder:
         return self._folder / "stubs.o"
 
     def _run(self, arguments: Sequence[str], failure: str) -> str:
-        """Unlike `run_tool`, it reports the start of the output, where the first error is."""
+        succeeded, output = self._try(arguments)
+        if not succeeded:
+            raise _failure(failure, output)
+        return output
+
+    def _try(self, arguments: Sequence[str]) -> tuple[bool, str]:
         try:
             done = subprocess.run(
                 [*self._nvcc, *arguments],
@@ -185,8 +272,11 @@ class _Builder:
             )
         except (OSError, ValueError) as error:
             raise ToolError(f"cannot run nvcc: {error}") from error
-        if done.returncode:
-            lines = [line for line in done.stdout.splitlines() if not _STATISTICS.match(line)]
-            more = ["..."] * (len(lines) > _MESSAGE_LINES)
-            raise InputError("\n".join([f"{failure}:", *lines[:_MESSAGE_LINES], *more]).rstrip())
-        return done.stdout
+        return not done.returncode, done.stdout
+
+
+def _failure(what: str, output: str) -> InputError:
+    """Unlike `run_tool`, it reports the start of the output, where the first error is."""
+    lines = [line for line in output.splitlines() if not _STATISTICS.match(line)]
+    more = ["..."] * (len(lines) > _MESSAGE_LINES)
+    return InputError("\n".join([f"{what}:", *lines[:_MESSAGE_LINES], *more]).rstrip())

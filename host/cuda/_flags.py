@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...spec.errors import InputError, InputWarning
 from ._nvcc import H100_ARCHITECTURE, OLDEST_ARCHITECTURE
@@ -49,6 +49,9 @@ class Flags:
     relocatable: bool
     fused: bool
     """Whether ptxas fuses products into sums."""
+
+    def made_relocatable(self) -> "Flags":
+        return replace(self, common=(*self.common, "-rdc=true"), relocatable=True)
 
 
 def sort_flags(words: Sequence[str]) -> Flags:

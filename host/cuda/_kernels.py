@@ -50,11 +50,7 @@ class Kernel:
     def of(cls, module: Module, name: str, registers: int) -> "Kernel":
         function = module.function[name]
         offsets, end = layout(function.parameters)
-        shapes = {
-            directive.name: (*map(int, directive.words), 1, 1, 1)[:3]
-            for directive in function.directives
-            if directive.name in ("maxntid", "reqntid")
-        }
+        required = (one.words for one in function.directives if one.name == "reqntid")
         return cls(
             name=name,
             parameters=tuple((offsets[one.name], one.size) for one in function.parameters),
@@ -62,8 +58,8 @@ class Kernel:
             registers=registers,
             shared=static_shared_bytes(module, name),
             local=sum(one.size for one in function.variables if one.space == "local"),
-            bound=min([_MAX_THREADS, *map(math.prod, shapes.values())]),
-            required_block=shapes.get("reqntid"),
+            bound=function.most_threads,
+            required_block=next(((*map(int, words), 1, 1)[:3] for words in required), None),
         )
 
     @property

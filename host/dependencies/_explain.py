@@ -111,7 +111,9 @@ def _block_touches(analyst: Analyst, launch: Launch, block: int, who: str) -> It
         access = next(a for a in candidates if a.instruction.line == line and a.use & use)
         instruction = access.instruction
         text = f"{who} {_VERBS[use]} them at {instruction.place}: {instruction_text(instruction)}"
-        if reach := prediction.fallbacks.get(line):
+        if access.is_launch:
+            text += "\n      it launches a grid, so it stands for all memory"
+        elif reach := prediction.fallbacks.get(line):
             text += f"\n      its address {why_widened(access)}, so it stands for {_GUESSES[reach]}"
         yield _touch(boxes[(boxes["line"] == line) & (boxes["use"] == use)], text)
 

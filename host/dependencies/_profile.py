@@ -3,9 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cuda.operations import Operation
-from ..interpreter import Outcome
+from ...spec.errors import InputError
+from ...spec.workload import MAX_BLOCKS
+from ..cuda.operations import Launch, Operation
+from ..interpreter import Descendants, Outcome
 from ._graph import DependencyGraph
+from ._nesting import DeviceWork, device_work
 from ._waves import ExactTracker
 
 
@@ -17,6 +20,8 @@ class Profile:
         self._tracker = ExactTracker(keep_synchronize=keep_synchronize)
         self._cycles: list[NDArray[np.uint32]] = [np.zeros(0, np.uint32)]
         self._work = self._cycles.copy()
+        self._families: dict[int, tuple[Launch, Descendants]] = {}
+        self._blocks = 0
 
     def __call__(self, operation: Operation, outcome: Outcome | None) -> None:
         if outcome is None:
@@ -25,8 +30,20 @@ class Profile:
         if outcome.footprint is None or outcome.cycles is None or outcome.work is None:
             raise ValueError("a Profile needs the program to be run with a `config`")
         self._tracker.add(operation, outcome.footprint)
+        self._blocks += len(outcome.cycles)
+        if outcome.descendants and isinstance(operation, Launch):
+            self._add_family(len(self._cycles) - 1, operation, outcome.descendants)
         self._cycles.append(outcome.cycles)
         self._work.append(outcome.work)
+
+    def _add_family(self, number: int, launch: Launch, descendants: Descendants) -> None:
+        self._families[number] = launch, descendants
+        self._blocks += len(descendants.cycles)
+        if self._blocks > MAX_BLOCKS:
+            raise InputError(
+                f"launch {number} and its descendants take the program past {MAX_BLOCKS:,} "
+                f"blocks; take those before it with --launches {number}"
+            )
 
     def graph(self) -> DependencyGraph:
         """The exact oracle: the hazards between the accesses that really happened."""
@@ -35,3 +52,13 @@ class Profile:
     def durations(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
         """`Workload.cycles` and `Workload.work`."""
         return np.concatenate(self._cycles), np.concatenate(self._work)
+
+    def device_work(self) -> DeviceWork | None:
+        """What the blocks launched, if anything."""
+        sizes = [len(cycles) for cycles in self._cycles[1:]]
+        return device_work(sizes, self._families) if self._families else None
+
+    def device_launches(self) -> list[Launch]:
+        """One for each of `Nested.launches`, without its arguments."""
+        found = self.device_work()
+        return found.launches if found else []

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...spec.config import Config
 from ...spec.errors import InputError
+from ...spec.nesting import Nested
 from ...spec.progress import Progress, silent
 from ...spec.workload import LAUNCH, MAX_BLOCK_CYCLES, Waypoint, Workload
 from ..cuda import replay
@@ -48,6 +49,7 @@ def program_workload(
         work=work,
         names=_KernelNames(graph),
         streams=graph.streams,
+        nested=_nested(capture, profile),
         **workload_edges(profile.graph(), config),
     )
     exact = _with_races_ordered(exact)
@@ -76,6 +78,18 @@ def _with_races_ordered(exact: Workload) -> Workload:
     ]
     waits = np.concatenate([exact.streams.waits, np.array(races, np.int64).reshape(-1, 2)])
     return replace(exact, streams=replace(exact.streams, waits=np.unique(waits, axis=0)))
+
+
+def _nested(capture: Capture, profile: Profile) -> Nested | None:
+    if not (device := profile.device_work()):
+        return None
+    return Nested(
+        launches=_launches(capture, device.launches),
+        names=[kernel_name(launch.kernel) for launch in device.launches],
+        cycles=device.cycles,
+        work=device.work,
+        spawns=device.spawns,
+    )
 
 
 def _launches(capture: Capture, launches: Sequence[Launch]) -> NDArray[np.void]:

@@ -111,12 +111,15 @@ def access_table(kernel: KernelReport) -> list[list[str]]:
         instruction = access.instruction
         reach = kernel.reach(access)
         verdict = {"allocation": "whole allocation", "anywhere": "all memory"}.get(reach, reach)
-        if reach != "static":
+        use = _USES[access.use]
+        if access.is_launch:
+            use, verdict = "launch", f"{verdict}: the grid is not followed"
+        elif reach != "static":
             verdict += f": {why_widened(access)}"
         elif access.conditional:
             verdict += ", if data allows"
         place = [str(instruction.line), str(instruction.source or "")]
-        table.append([*place, _USES[access.use], verdict, instruction_text(instruction)])
+        table.append([*place, use, verdict, instruction_text(instruction)])
     return table
 
 

@@ -6,6 +6,7 @@ import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,17 @@ from ...spec.config import Config
 from ...spec.errors import InputError, InputWarning
 from ...spec.gpu import CODE_BLOCK_BYTES
 from ...spec.isa import INSTRUCTION_BYTES
+from ...spec.nesting import SPAWN
 from ...spec.progress import Progress, silent
 from ..footprint import BOX
 from ..ptx import Module
+from ..ptx.reach import launchable_kernels
 from ._decoder import Kernel, decode, estimate_costs
-from ._engine import MACHINE, Report, Request, Status, library
+from ._engine import GRID, MACHINE, Launchable, Report, Request, Status, library
 from ._memory import Memory
 from ._names import kernel_name
 from ._reports import describe
+from ._variables import function_addresses
 
 DEFAULT_BUDGET = 1_000_000_000
 """The warp instructions that may pass without any block ending."""
@@ -31,6 +35,23 @@ _MOST_THREADS = 1024
 _MOST_SHARED = 1 << 24
 _PIECE = CODE_BLOCK_BYTES // INSTRUCTION_BYTES
 _COUNT = np.dtype(np.uint32)
+_ALIGNED_SPAWN = np.dtype(SPAWN.descr, align=True)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Descendants:
+    """The grids that a launch's threads launched, and theirs, in the order of their asking.
+
+    They are numbered from 1, and their blocks on from those of the launch itself.
+    """
+
+    kernels: tuple[str, ...]
+    grids: NDArray[np.void]
+    """Each one's `kernel` (among `kernels`), `grid`, `block`, dynamic `shared` and `depth`."""
+    spawns: NDArray[np.void]
+    """`SPAWN` rows, by block and then in that block's order. The cycles need a `config`."""
+    cycles: NDArray[np.uint32]
+    work: NDArray[np.uint32]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -41,11 +62,13 @@ class Outcome:
     instructions: int
     """Each counted once for the lanes of a warp that ran it together."""
     footprint: NDArray[np.void] = field(default_factory=lambda: np.empty(0, BOX))
-    """Exactly the bytes of global and constant memory that each block touched."""
+    """Exactly the bytes of global and constant memory that each block, with its descendants,
+    touched."""
     cycles: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
     """Each block's duration, alone on an SM."""
     work: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
     """The cycles of those for which it occupies the issue port, or its busiest unit."""
+    descendants: Descendants | None = None
 
 
 class Interpreter:
@@ -72,14 +95,12 @@ class Interpreter:
         config: Config | None = None,
         progress: Progress = silent,
     ) -> Outcome:
-        """One launch, to its end. `arguments` are laid out as by `ptx.layout`.
+        """One launch, with its descendants. `arguments` are laid out as by `ptx.layout`.
 
         A fault raises `KernelError`.
         An out-of-bounds read gives 0, and an `InputWarning` the first time for each instruction.
         """
-        decoded = self._kernels.get(kernel)
-        if decoded is None:
-            decoded = self._kernels[kernel] = decode(self._module, kernel, self._symbols)
+        decoded = self._decoded(kernel)
         request = self._request(decoded, (*grid, 1, 1)[:3], (*block, 1, 1)[:3], arguments, shared)
         request.budget = max(0, min(budget, 1 << 63))
         if config:
@@ -94,19 +115,63 @@ class Interpreter:
                 values = (getattr(config, key) for key in MACHINE)
                 request.machine = (ctypes.c_uint32 * len(MACHINE))(*values)
                 request.costs = self._costs_of(decoded).ctypes.data
+        if decoded.launches:
+            request.launchable = table = self._launch_table(timed=bool(request.costs))
+            request.launchable_count = len(table)
         status, advance = Status(), library().advance
         advance(self._engine, decoded.program, request, status)
         while self._goes_on(decoded, request, status):
             progress(f"running {kernel_name(kernel)}", status.finished, math.prod(grid))
             advance(self._engine, None, None, status)
+        descendants = self._descendants(status, timed=bool(config))
         if not config:
-            return Outcome(_printed(status), status.instructions)
+            return Outcome(_printed(status), status.instructions, descendants=descendants)
         return Outcome(
             _printed(status),
             status.instructions,
             _array(status.boxes, status.box_count, BOX),
             _array(status.cycles, status.finished, _COUNT),
             _array(status.work, status.finished, _COUNT),
+            descendants=descendants,
+        )
+
+    def _decoded(self, kernel: str) -> Kernel:
+        if kernel not in self._kernels:
+            self._kernels[kernel] = decode(self._module, kernel, self._symbols)
+        return self._kernels[kernel]
+
+    @cached_property
+    def _launchable(self) -> list[Kernel]:
+        return [self._decoded(name) for name in launchable_kernels(self._module)]
+
+    def _launch_table(self, *, timed: bool) -> "ctypes.Array[Launchable]":
+        addresses = function_addresses(self._module)
+        rows = [
+            Launchable(
+                addresses[kernel.name],
+                kernel.program,
+                self._costs_of(kernel).ctypes.data if timed else None,
+                kernel.argument_bytes,
+                kernel.functions[0].most_threads,
+            )
+            for kernel in self._launchable
+        ]
+        return (Launchable * len(rows))(*rows)
+
+    def _descendants(self, status: Status, *, timed: bool) -> Descendants | None:
+        if status.grid_count == 1:
+            return None
+        spawns = _array(status.spawns, status.spawn_count, _ALIGNED_SPAWN).astype(SPAWN)
+        cycles, work = (
+            _array(times, status.blocks * timed, _COUNT)[status.finished :]
+            for times in (status.cycles, status.work)
+        )
+        return Descendants(
+            tuple(kernel.name for kernel in self._launchable),
+            _array(status.grids, status.grid_count, GRID)[1:],
+            spawns[np.argsort(spawns["block"], kind="stable")],
+            cycles,
+            work,
         )
 
     def _costs_of(self, kernel: Kernel) -> NDArray[np.void]:
@@ -137,7 +202,7 @@ class Interpreter:
             raise InputError(f"kernel {kernel_name(kernel.name)} {cause}")
         request = Request(grid, block, shared, len(arguments))
         request.arguments = bytes(arguments)
-        if kernel.uses_heap:
+        if kernel.uses_heap or (kernel.launches and any(k.uses_heap for k in self._launchable)):
             heap = self._memory.heap
             request.heap_address, request.heap_granules = heap.address, len(heap.lengths) - 1
             request.heap_lengths = heap.lengths.ctypes.data
@@ -148,16 +213,23 @@ class Interpreter:
         """Whether the launch has more to do. Passes on what the engine has reported."""
         for at in range(status.report_count):
             report = status.reports[at]
-            message = describe(report, kernel, request, self._memory)
-            if report.kind != Report.STRAY_READ:
+            culprit, shape = self._grid_of(report, status) if report.grid else (kernel, request)
+            message = describe(report, culprit, shape, self._memory)
+            if report.kind not in (Report.STRAY_READ, Report.WARNING):
                 raise KernelError(message, _printed(status))
             # Kernels that share a function each have their own steps for it.
-            if (instruction := id(kernel.origins[report.step])) not in self._warned:
+            if (instruction := id(culprit.origins[report.step])) not in self._warned:
                 self._warned.add(instruction)
                 warnings.warn(message, InputWarning, stacklevel=3)
         if status.state == Status.OUT_OF_MEMORY:
             raise InputError(f"kernel {kernel_name(kernel.name)} needs more memory than there is")
         return bool(status.state == Status.RUNNING)
+
+    def _grid_of(self, report: Report, status: Status) -> tuple[Kernel, Request]:
+        (row,) = _array(status.grids + report.grid * GRID.itemsize, 1, GRID)
+        kernel = self._launchable[row["kernel"]]
+        shapes = (tuple(row[name].tolist()) for name in ("grid", "block"))
+        return kernel, Request(*shapes, row["shared"], kernel.argument_bytes)
 
 
 class KernelError(InputError):

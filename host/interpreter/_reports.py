@@ -14,7 +14,7 @@ def describe(report: Report, kernel: Kernel, request: Request, memory: Memory) -
     """Such as `app.cu:7 (PTX line 40): kernel k, block (2,0,0), thread (5,0,0): what happened`."""
     instruction = kernel.origins[report.step]
     block, thread = _index(report.block, request.grid), _index(report.thread, request.block)
-    if report.kind == Report.OTHER:
+    if report.kind in (Report.OTHER, Report.WARNING):
         cause = report.text.decode(errors="replace")
     elif report.kind == Report.REFUSED:
         cause = kernel.refusals[report.step]
@@ -27,7 +27,7 @@ def describe(report: Report, kernel: Kernel, request: Request, memory: Memory) -
         size = f"{report.size} byte{'s' * (report.size > 1)}"
         cause = f"{what} of {size} at {_whereabouts(report.address, kernel, request, memory)}"
         cause += "; it gives 0" * (report.kind == Report.STRAY_READ)
-    name = kernel_name(kernel.name)
+    name = kernel_name(kernel.name) + " (launched from the device)" * (report.grid > 0)
     return f"{instruction.place}: kernel {name}, block {block}, thread {thread}: {cause}"
 
 
@@ -47,6 +47,8 @@ def _whereabouts(address: int, kernel: Kernel, request: Request, memory: Memory)
         return f"offset {offset} of the thread's local memory"
     if window == Window.PARAMETER:
         return f"offset {offset} of the kernel's {request.argument_bytes} bytes of parameters"
+    if window == Window.BUFFER:
+        return f"{address:#x}, outside the arguments of a launch"
     region = memory.nearest(address)
     if region is None or abs(address - region.address) > len(region.data) + _NEAR:
         return f"{address:#x}, far from every allocation"

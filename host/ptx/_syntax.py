@@ -218,6 +218,12 @@ class Function:
     def instructions(self) -> Iterator[Instruction]:
         return (statement for statement in self.body or () if isinstance(statement, Instruction))
 
+    @property
+    def most_threads(self) -> int:
+        """The largest block that a kernel's launch bounds allow."""
+        bounds = (one.words for one in self.directives if one.name in ("maxntid", "reqntid"))
+        return min([1024, *(math.prod(map(int, words)) for words in bounds)])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Module:

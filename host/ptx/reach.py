@@ -10,6 +10,14 @@ def reachable_functions(module: Module, kernel: str) -> list[Function]:
     return [module.function[kernel], *called]
 
 
+def launchable_kernels(module: Module) -> list[str]:
+    """The kernels whose addresses are taken, and which a thread can therefore launch."""
+    values = (value for variable in module.variables for value in variable.initializer or ())
+    names = {value.text for value in values if isinstance(value, Name)}
+    names.update(name for f in module.functions for one in f.instructions() for name in one.uses())
+    return [kernel.name for kernel in module.kernels if kernel.name in names]
+
+
 def static_shared_bytes(module: Module, kernel: str) -> int:
     """The shared memory that a block takes before any that its launch asks for."""
     names = _reachable_names(module, kernel)

@@ -8,13 +8,26 @@ from .assembly import aligned
 from .frame import SLOT_BYTES, rows_of
 from .translation import RefusalError, Rule, Translation, upper
 
+BEGIN_LAUNCH = "__cudaCDP2GetParameterBufferV2"
 # What CUDA provides: the bytes of the result and of each argument.
 _LIBRARY = {
     "vprintf": (4, (8, 8)),
     "__assertfail": (0, (8, 8, 4, 8, 8)),
     "malloc": (8, (8,)),
     "free": (0, (8,)),
+    BEGIN_LAUNCH: (8, (8, 16, 16, 4)),  # a dim3 fills its slot
+    "__cudaCDP2LaunchDeviceV2": (4, (8, 8)),
+    "__cudaCDP2GetLastError": (4, ()),
+    "__cudaCDP2PeekAtLastError": (4, ()),
+    "__cudaCDP2StreamCreateWithFlags": (4, (8, 4)),
+    "__cudaCDP2StreamDestroy": (4, (8,)),
+    "__cudaCDP2StreamWaitEvent": (4, (8, 8, 4)),
+    "__cudaCDP2EventCreateWithFlags": (4, (8, 4)),
+    "__cudaCDP2EventRecord": (4, (8, 8)),
+    "__cudaCDP2EventRecordWithFlags": (4, (8, 8, 4)),
+    "__cudaCDP2EventDestroy": (4, (8,)),
 }
+_WAIT = "__gridloom_wait_for_children"
 
 
 def callee_of(call: Instruction) -> str | None:
@@ -59,8 +72,14 @@ def _call(t: Translation) -> None:
     results = operands[0].items if isinstance(operands[0], Group) else ()
     arguments = next((one.items for one in operands[1:] if isinstance(one, Group)), ())
     callee = t.assembly.module.function.get(name)
-    if callee and callee.body is None and name not in _LIBRARY:
-        raise RefusalError(f"unsupported call of {kernel_name(name)}, which is not in the PTX")
+    if name == _WAIT:
+        t.emit("wait_for_children")
+        t.emit("nothing")
+        return
+    if callee and callee.body is None:
+        name = name.removesuffix("_ptsz")  # a block has one stream, whichever is its default
+        if name not in _LIBRARY:
+            raise RefusalError(_lacking(name))
 
     offsets, end = [], t.frame.outgoing
     for operand in (*results, *arguments):
@@ -77,6 +96,12 @@ def _call(t: Translation) -> None:
         t.timed = t.emit("call", address, rows, offset=t.frame.outgoing // 4)
     for operand, offset in zip(results, offsets, strict=False):
         _pass(t, operand, offset, out=False)
+
+
+def _lacking(name: str) -> str:
+    if name.startswith("__cudaCDP2"):
+        return f"cuda{name.removeprefix('__cudaCDP2')} is not supported in device code"
+    return f"unsupported call of {kernel_name(name)}, which is not in the PTX"
 
 
 def _variable(t: Translation, operand: Operand) -> Variable | None:
@@ -109,7 +134,7 @@ def _call_library(
     result_bytes, sizes = _LIBRARY[name]
     if len(arguments) != len(sizes) or len(results) > bool(result_bytes):
         raise RefusalError(f"the call's arguments do not fit {name}")
-    values = [t.temporary() for _ in sizes]
+    values = [t.temporary(max(2, size // 4)) for size in sizes]
     for value, offset, size in zip(values, arguments, sizes, strict=True):
         _move_local(t, "load", offset, value, size // 4)
     result = t.compute(name, *values)

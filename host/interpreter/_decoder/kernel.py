@@ -12,7 +12,7 @@ from ...ptx import Function, Instruction, Module, layout
 from ...ptx.reach import reachable_functions
 from .. import _engine
 from .assembly import Assembly, Step
-from .control import callee_of
+from .control import BEGIN_LAUNCH, callee_of
 from .function import assemble
 
 
@@ -24,6 +24,7 @@ class Kernel:
     """What `program` points into."""
     argument_bytes: int
     uses_heap: bool
+    launches: bool
     origins: Sequence[Instruction]
     """By step."""
     refusals: Mapping[int, str]
@@ -58,6 +59,7 @@ def decode(module: Module, name: str, symbols: Mapping[str, int]) -> Kernel:
         arrays,
         argument_bytes=layout(kernel.parameters)[1],
         uses_heap=any(step.name in ("malloc", "free") for step in assembly.steps),
+        launches=any(step.name == BEGIN_LAUNCH for step in assembly.steps),
         origins=[step.origin for step in assembly.steps],
         refusals={at: step.refusal for at, step in enumerate(assembly.steps) if step.refusal},
         functions=functions,

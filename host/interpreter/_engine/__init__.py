@@ -1,4 +1,4 @@
-"""The C++ engine, and the structures of program.h, pipeline.h, launch.h and engine.cpp."""
+"""The C++ engine, and the structures that it shares with Python."""
 
 import ctypes
 import platform
@@ -24,6 +24,7 @@ class Window(IntEnum):
     PARAMETER = 3 << 13
     WORKSPACE = 4 << 13
     FUNCTION = 5 << 13
+    BUFFER = 6 << 13
 
 
 class Unit(IntEnum):
@@ -75,6 +76,9 @@ FUNCTION = np.dtype(
     ],
     align=True,
 )
+GRID = np.dtype(
+    [("kernel", "u4"), ("grid", "u4", 3), ("block", "u4", 3), ("shared", "u4"), ("depth", "u4")]
+)
 
 
 class Operation(Structure):
@@ -86,6 +90,16 @@ class Program(Structure):
         *((name, c_void_p) for name in ("steps", "constants", "functions", "parameters")),
         *((name, c_uint32) for name in ("step_count", "function_count", "parameter_count")),
         ("static_shared", c_uint32),
+    )
+
+
+class Launchable(Structure):
+    _fields_ = (
+        ("address", c_uint64),
+        ("program", Program),
+        ("costs", c_void_p),
+        ("argument_bytes", c_uint32),
+        ("most_threads", c_uint32),
     )
 
 
@@ -105,11 +119,13 @@ class Request(Structure):
         ("heap_lengths", c_void_p),
         ("machine", ctypes.POINTER(c_uint32)),
         ("costs", c_void_p),
+        ("launchable", ctypes.POINTER(Launchable)),
+        ("launchable_count", c_uint32),
     )
 
 
 class Report(Structure):
-    OTHER, REFUSED, MISALIGNED, STRAY_READ, STRAY_WRITE = range(5)
+    OTHER, REFUSED, MISALIGNED, STRAY_READ, STRAY_WRITE, WARNING = range(6)
     _fields_ = (
         ("kind", c_uint32),
         ("step", c_uint32),
@@ -117,6 +133,7 @@ class Report(Structure):
         ("thread", c_uint32),
         ("size", c_uint32),
         ("address", c_uint64),
+        ("grid", c_uint32),
         ("text", c_char * 1024),
     )
 
@@ -135,6 +152,11 @@ class Status(Structure):
         ("box_count", c_uint64),
         ("cycles", c_void_p),
         ("work", c_void_p),
+        ("blocks", c_uint64),
+        ("grids", c_void_p),
+        ("grid_count", c_uint64),
+        ("spawns", c_void_p),
+        ("spawn_count", c_uint64),
     )
 
 

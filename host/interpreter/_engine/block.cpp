@@ -1,7 +1,7 @@
 // A block: the turns of its warps, and its barriers.
 #include <algorithm>
 
-#include "launch.h"
+#include "family.h"
 
 namespace gridloom {
 namespace {
@@ -89,6 +89,7 @@ void Block::start(Launch& owner, u64 linear) {
   live = all_lanes >> (warp_size - warps.size());
   turn = 0;
   yielding = stirred = false;
+  children.clear();
   for (u32 at = 0; at < warps.size(); ++at) {
     u32 lanes = std::min(warp_size, owner.threads - at * warp_size);
     warps[at].start(*this, at, all_lanes >> (warp_size - lanes));
@@ -102,7 +103,7 @@ Block::Stop Block::run() {
     if (!warp.live || warp.waiting) continue;
     u64 before = warp.executed;
     Warp::Stop stop = warp.run();
-    launch->instructions += warp.executed - before;
+    launch->family->instructions += warp.executed - before;
     if (stop == Warp::paused) return paused;
     stirred |= stop == Warp::yielded;
     if (warp.live) continue;

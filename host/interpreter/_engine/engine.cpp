@@ -7,7 +7,7 @@
 #include <map>
 #include <new>
 
-#include "launch.h"
+#include "family.h"
 
 namespace gridloom {
 namespace {
@@ -29,6 +29,11 @@ struct Status {
   const Box* boxes;
   u64 box_count;
   const u32 *cycles, *work;
+  u64 blocks;
+  const Grid* grids;
+  u64 grid_count;
+  const Spawn* spawns;
+  u64 spawn_count;
 };
 
 }  // namespace
@@ -57,39 +62,44 @@ int demangle(const char* symbol, char* name, int room) {
   return fits;
 }
 
-Launch* create_engine() { return new Launch(); }
+Family* create_engine() { return new Family(); }
 
-void destroy_engine(Launch* launch) { delete launch; }
+void destroy_engine(Family* family) { delete family; }
 
 // Starts a launch if there is a request, and runs it for a while.
-void advance(Launch* launch, const Program* program, const Request* request, Status* status) {
+void advance(Family* family, const Program* program, const Request* request, Status* status) {
   // Another library in the process may have set the processor to flush subnormal numbers.
   std::fenv_t environment;
   std::fegetenv(&environment);
   std::fesetenv(FE_DFL_ENV);
   Status::State state;
-  launch->reports.clear();
+  family->reports.clear();
   try {
-    if (request) launch->start(*program, *request);
-    state = launch->advance() ? Status::done : Status::running;
+    if (request) family->start(*program, *request);
+    state = family->advance() ? Status::done : Status::running;
   } catch (const Report& error) {
-    launch->reports.push_back(error);
+    family->reports.push_back(error);
     state = Status::failed;
   } catch (const std::bad_alloc&) {
     state = Status::out_of_memory;
   }
   std::fesetenv(&environment);
   *status = {state,
-             u32(launch->reports.size()),
-             launch->reports.data(),
-             launch->finished,
-             launch->instructions,
-             launch->printed.data(),
-             launch->printed.size(),
-             launch->boxes.data(),
-             launch->boxes.size(),
-             launch->cycles.data(),
-             launch->work.data()};
+             u32(family->reports.size()),
+             family->reports.data(),
+             family->finished,
+             family->instructions,
+             family->printed.data(),
+             family->printed.size(),
+             family->boxes.data(),
+             family->boxes.size(),
+             family->cycles.data(),
+             family->work.data(),
+             family->blocks,
+             family->grids.data(),
+             family->grids.size(),
+             family->spawns.data(),
+             family->spawns.size()};
 }
 }
 #pragma GCC visibility pop

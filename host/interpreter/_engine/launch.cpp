@@ -1,14 +1,14 @@
 // The order in which a launch's blocks run: each to its end, unless it waits for another.
-#include "launch.h"
-
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
 
+#include "family.h"
+
 namespace gridloom {
 namespace {
 
-constexpr u64 instructions_per_advance = 1 << 22;
+constexpr u64 patience = 16;  // rounds of waiting, after which other grids get their turn
 // What the largest GPU holds, so that every grid barrier that could end there ends here.
 constexpr u64 resident_blocks = 132 * 32, resident_threads = 132 * 2048;
 
@@ -28,7 +28,8 @@ Duration simply(Block& block) {
 
 Report report(const Warp& warp, const Step& step, u32 lane, Report::Kind kind) {
   u32 number = &step - warp.launch->program.steps;
-  return {kind, number, warp.block->number, warp.number * warp_size + lane, 0, 0, {}};
+  u32 thread = warp.number * warp_size + lane;
+  return {kind, number, warp.block->number, thread, 0, 0, warp.launch->number, {}};
 }
 
 void fail(const Warp& warp, const Step& step, u32 lane, const char* format, ...) {
@@ -40,28 +41,25 @@ void fail(const Warp& warp, const Step& step, u32 lane, const char* format, ...)
   throw error;
 }
 
-void Launch::start(const Program& kernel, const Request& wanted) {
-  // After an error or an interrupt, the blocks that were under way are of no use.
-  running.reset();
-  suspended.clear();
-  if (finished != started) sites.clear();
-
+void Launch::start(Family& owner, u32 grid, const Program& kernel, const Request& wanted) {
+  family = &owner;
+  number = grid;
   program = kernel;
   request = wanted;
   threads = request.block[0] * request.block[1] * request.block[2];
   blocks = u64(request.grid[0]) * request.grid[1] * request.grid[2];
-  started = finished = instructions = instructions_at_finish = 0;
+  started = finished = idle_turns = 0;
   recording = request.latencies.lanes != 0;
   if (sites.size() < program.step_count) sites.resize(program.step_count);
   std::memset(workspace, 0, sizeof workspace);
-  printed.clear();
-  boxes.clear();
-  cycles.clear();
-  work.clear();
   index_threads();
 
   arguments.assign(request.arguments, request.arguments + request.argument_bytes);
   arguments.resize(arguments.size() + sizeof(u32));  // for a word that starts at the last byte
+  bind_arguments();
+}
+
+void Launch::bind_arguments() {
   for (u32 at = 0; at < program.parameter_count; ++at) {
     u32 word;
     std::memcpy(&word, &arguments[program.parameters[at].offset], sizeof word);
@@ -84,6 +82,7 @@ void Launch::choose() {
   if (started < blocks && resident <= resident_blocks && resident * threads <= resident_threads) {
     running = spare ? std::move(spare) : std::make_unique<Block>();
     running->start(*this, started++);
+    idle_turns = 0;
   } else {
     running = std::move(suspended.front());
     suspended.pop_front();
@@ -91,47 +90,51 @@ void Launch::choose() {
 }
 
 void Launch::retire() {
-  if (recording) {
-    Duration duration = request.machine ? running->pipeline.finish(*running) : simply(*running);
-    cycles.resize(started);
-    work.resize(started);
-    work[running->number] = saturated(duration.work);
-    cycles[running->number] = saturated(std::max(duration.work, duration.slowest));
-    running->footprint.finish(running->number, boxes);
+  Duration duration{};
+  if (recording) duration = request.machine ? running->pipeline.finish(*running) : simply(*running);
+  const u32 cycles = saturated(std::max(duration.work, duration.slowest));
+  family->retire(*running, cycles, saturated(duration.work));
+  for (Spawn spawn : running->children.spawns) {
+    // Where the issue port is the limit, it stretches every warp's time alike.
+    u64 cycle = u64(spawn.cycle) * cycles / saturated(duration.slowest);
+    spawn.cycle = recording ? std::min<u64>(cycle, cycles) : 0;
+    spawn.block = family->number_of(*running);
+    family->spawns.push_back(spawn);
   }
   ++finished;
-  instructions_at_finish = instructions;
+  idle_turns = 0;
   spare = std::move(running);
 }
 
-bool Launch::advance() {
-  // An empty kernel has no instructions, so blocks count as well.
-  u64 end = instructions + finished + instructions_per_advance;
+Launch::Stop Launch::advance() {
   while (finished < blocks) {
-    if (instructions + finished >= end) return false;
+    if (family->should_pause()) return paused;
     if (!running) choose();
     Block::Stop stop = running->run();
-    if (instructions - instructions_at_finish > request.budget) exceed_budget();
+    if (family->is_over_budget()) exceed_budget();
     if (stop == Block::finished) {
       retire();
     } else if (stop == Block::yielded) {
       running->footprint.suspend();
       suspended.push_back(std::move(running));
+      if (family->has_asked()) return idle_turns = 0, gave_way;
+      if (++idle_turns > patience * suspended.size()) return idle_turns = 0, stalled;
+      if (family->has_eligible_for(*this)) return gave_way;
     }
   }
-  auto earlier = [](const Box& a, const Box& b) { return a.block < b.block; };
-  if (!std::is_sorted(boxes.begin(), boxes.end(), earlier))
-    std::stable_sort(boxes.begin(), boxes.end(), earlier);
-  return true;
+  return ended;
 }
 
 void Launch::exceed_budget() const {
   char why[400];
   int length = std::snprintf(
       why, sizeof why,
-      "the instruction budget ran out: %llu warp instructions passed and no block ended. If the "
-      "kernel is not in an endless loop, raise the budget",
-      (unsigned long long)request.budget);
+      "the instruction budget ran out: %llu warp instructions passed and no block %s, raise the "
+      "budget",
+      (unsigned long long)request.budget,
+      family->grids.size() > 1
+          ? "of the host's launch ended. If no loop and no chain of launches is endless"
+          : "ended. If the kernel is not in an endless loop");
   if (started < blocks && !suspended.empty())
     std::snprintf(why + length, sizeof why - length,
                   ". %zu blocks wait, perhaps for others for which a GPU would have no room",

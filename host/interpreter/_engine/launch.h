@@ -6,10 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "children.h"
 #include "footprint.h"
 #include "warp.h"
 
 namespace gridloom {
+
+class Family;
 
 struct Region {
   u64 address, size;
@@ -41,6 +44,14 @@ struct Program {
   u32 static_shared;
 };
 
+// A kernel that a thread may launch.
+struct Launchable {
+  u64 address;
+  Program program;
+  const Cost* costs;
+  u32 argument_bytes, most_threads;
+};
+
 struct Request {
   u32 grid[3], block[3];
   u32 dynamic_shared, argument_bytes;
@@ -53,16 +64,19 @@ struct Request {
   u32* heap_lengths;
   const Machine* machine;  // null but for the pipeline model
   const Cost* costs;       // by step
+  const Launchable* launchable;
+  u32 launchable_count;
 };
 
 // An error or a warning. Python words the place, and what lies near an address.
 struct Report {
-  enum Kind : u32 { other, refused, misaligned, stray_read, stray_write };
+  enum Kind : u32 { other, refused, misaligned, stray_read, stray_write, warning };
   Kind kind;
   u32 step;
   u64 block;
   u32 thread, size;
   u64 address;
+  u32 grid;  // in its family
   char text[1024];
 };
 
@@ -92,6 +106,7 @@ struct Block {
   Barrier barriers[16];
   Footprint footprint;
   Pipeline pipeline;
+  Children children;
 
   void start(Launch& owner, u64 linear);
   // At most one round of turns.
@@ -106,11 +121,16 @@ struct Block {
 };
 
 struct Launch {
+  enum Stop { ended, paused, gave_way, stalled };
+
+  Family* family;
+  u32 number;           // in its family
+  std::size_t beneath;  // how many of the family's eligible grids can wait until it has ended
   Program program;
   Request request;
   u32 threads;  // of a block
   u64 blocks, started, finished;
-  u64 instructions, instructions_at_finish;
+  u64 idle_turns;  // for which its blocks have only waited
   bool recording;
 
   std::vector<Site> sites;          // by step
@@ -121,15 +141,11 @@ struct Launch {
   std::unique_ptr<Block> running, spare;
   std::deque<std::unique_ptr<Block>> suspended;
 
-  std::string printed;
-  std::vector<Report> reports;
-  std::vector<Box> boxes;
-  std::vector<u32> cycles, work;
-  CodeCaches code_caches;
-
-  void start(const Program& kernel, const Request& wanted);
-  // Runs for a fraction of a second, and says whether the launch has finished. Throws a Report.
-  bool advance();
+  void start(Family& owner, u32 grid, const Program& kernel, const Request& wanted);
+  // Grids of one kernel share its constants, so each fills them before it runs.
+  void bind_arguments();
+  // Runs until its blocks have ended, time is up, or another grid should run. Throws a Report.
+  Stop advance();
 
  private:
   void index_threads();

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "family.h"
 #include "lanewise.h"
 #include "memory.h"
 
@@ -111,7 +112,7 @@ class Printer {
 };
 
 void print(Warp& warp, const Step& step, Mask lanes) {
-  std::string& printed = warp.launch->printed;
+  std::string& printed = warp.launch->family->printed;
   for (u32 lane : Lanes{lanes}) {
     Reader reader{warp, step, lane};
     u32 arguments = reader.argument(0) ? Printer(reader, printed).print() : -1;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "family.h"
+
 namespace gridloom {
 
 Region region_of(Warp& warp, Site& site, u64 address, Use use) {
@@ -15,6 +17,13 @@ Region region_of(Warp& warp, Site& site, u64 address, Use use) {
               launch.arguments.data()};
     case workspace_window:
       return {generic(workspace_window, 0), sizeof launch.workspace, launch.workspace};
+    case buffer_window: {
+      std::vector<ParameterBuffer>& buffers = warp.block->children.buffers;
+      u32 slot = u32(address) / ParameterBuffer::span;
+      if (slot >= buffers.size()) return {};
+      std::vector<u8>& bytes = buffers[slot].bytes;
+      return {generic(buffer_window, slot * ParameterBuffer::span), bytes.size(), bytes.data()};
+    }
   }
   const Region *first = launch.request.regions, *last = first + launch.request.region_count;
   if (first + site.region < last && first[site.region].holds(address, 1)) return first[site.region];
@@ -44,7 +53,7 @@ u8* checked_bytes(Warp& warp, const Step& step, u32 lane, u64 address, u32 size,
   found.address = address;
   found.size = size;
   if (found.kind != Report::stray_read) throw found;
-  warp.launch->reports.push_back(found);
+  warp.launch->family->reports.push_back(found);
   warp.launch->program.steps[found.step].warned = true;
   return nullptr;
 }

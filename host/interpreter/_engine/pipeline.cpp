@@ -1,7 +1,7 @@
 // The pipeline model's issue: a block's start and end, fetching, arithmetic and branches.
 #include <cmath>
 
-#include "launch.h"
+#include "family.h"
 
 namespace gridloom {
 namespace {
@@ -33,7 +33,7 @@ void Pipeline::start(Block& block) {
   u32 by_shared = pages ? machine.shared_per_sm / machine.shared_page / pages : ~0u;
   room_ = std::clamp(std::min(machine.warps_per_sm / warps, by_shared), 1u, machine.blocks_per_sm);
   resident_ = std::min<u64>(room_, (launch.blocks + machine.sms - 1) / machine.sms);
-  code_ = &launch.code_caches;
+  code_ = &launch.family->code_caches;
   code_->entries.resize(machine.sms * (machine.code_cache_bytes / piece_bytes));
   code_->descriptors.resize(machine.sms);
   number_ = code_->blocks++;

@@ -51,6 +51,7 @@ enum Window : u32 {
   local_window = 2 << 13,
   parameter_window = 3 << 13,
   workspace_window = 4 << 13,  // where cooperative groups keep their grid barrier
+  buffer_window = 6 << 13,     // the arguments of the grids that a block is about to launch
 };
 constexpr u32 shared_start = 1024;
 

@@ -71,6 +71,7 @@ struct Warp {
   std::vector<Row> registers, local;
   std::vector<u64> scoreboard;
   Cursor cursor;
+  Row last_errors;  // of the device runtime
 
   // An operand is a byte offset into its bank, plus the bank's number.
   Row* row(u32 operand) const { return reinterpret_cast<Row*>(banks[operand & 1] + operand); }
