@@ -152,7 +152,7 @@ class Gpu(wiring.Component):
     def _spawn(self, m: Module, mailbox: Mailbox) -> None:
         """The registers that trace a wait and its answer also take them to the SMs."""
         scheduler, offer = self._scheduler, mailbox.spawn
-        m.submodules.mailbox = ResetInserter(scheduler.outer.restart)(mailbox)
+        m.submodules.spawn_mailbox = ResetInserter(scheduler.outer.restart)(mailbox)
         spawned, resumed, fields = self.trace_spawn, self.trace_resume, offer.p.shape().members
         m.d.comb += [
             mailbox.address.eq(self._registers.mailbox),

@@ -21,6 +21,7 @@ from ...spec.isa import Instruction
 from ...spec.isa import Opcode as SmOpcode
 from ...spec.resources import capacity
 from . import _kernels
+from ._gpu_nest import GpuNest, add_gpu_nest
 from ._program import scratch_of, sweep_cycles
 
 _ADDRESS, _LOCAL_ADDRESS = 0xC020_0000, 0x4000_0000
@@ -56,6 +57,7 @@ class GpuProgram:
     job_address: int
     """Of each transfer's source, target, count of words and launch."""
     stray: Stray
+    nest: GpuNest | None
     least_instructions: int
     timeout: int
     local_words: int
@@ -113,6 +115,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
     builder.add_grids(transfers[1], 1)
     counters = _add_overlapping(builder, config, kernels[2], kernels[3], blocks)
     builder.add_grids(transfers[2], 1)
+    nest = add_gpu_nest(builder, config, _ADDRESS) if config.device_slots else None
     built = builder.build()
 
     expected = built.words[(at["a"] - _ADDRESS) // 4 : (job - _ADDRESS) // 4].copy()
@@ -135,6 +138,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
         counters=counters,
         job_address=job,
         stray=Stray(stray_command, _STRAY_LAUNCH, load),
+        nest=nest,
         least_instructions=instructions,
         timeout=3 * (sweep_cycles(config) + config.l1_bytes // 16 + run),
         local_words=gpu.local_bytes(config) // config.local_per_thread + 3,

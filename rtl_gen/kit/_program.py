@@ -10,6 +10,7 @@ from ...spec import image
 from ...spec.config import Config
 from ...spec.resources import capacity
 from ._launch import LONGEST, Launch, parameters
+from ._nests import Nests, add_nests
 from ._overlap import Overlap, add_overlap
 
 # High, and 64 bytes short of a 4 KB boundary.
@@ -31,6 +32,7 @@ class Program:
     scratch: range
     """Its addresses."""
     overlap: Overlap
+    nests: Nests | None
     spills: int
     """Any correct run must spill at least this often."""
     streams: int
@@ -69,6 +71,7 @@ def make_program(config: Config) -> Program:
         overlap = add_overlap(builder, config, launches, commands)
         launches += overlap.launches
         parents, children = np.hstack([[parents, children], np.array(sorted(overlap.edges)).T])
+    nests = add_nests(builder, config) if config.device_slots else None
     return Program(
         image=builder.build(),
         launches=launches,
@@ -77,9 +80,10 @@ def make_program(config: Config) -> Program:
         children=children,
         scratch=scratch,
         overlap=overlap,
+        nests=nests,
         spills=spills + (overlap.written_back is not None),
         streams=streams + (overlap.written_back is not None),
-        timeout=_timeout(config, launches, len(children)),
+        timeout=_timeout(config, launches, len(children)) + _nesting_cycles(config, nests),
     )
 
 
@@ -113,6 +117,7 @@ def scratch_of(builder: ImageBuilder, nodes: int) -> range:
 def sweep_cycles(config: Config) -> int:
     """The most that the scheduler can take to clear its tables."""
     sweep = max(2 * config.slots, config.node_slots, config.pending_slots, 8 * config.spill_slots)
+    sweep = max(sweep, config.device_slots)
     if "maestro" in config.engines:
         return max(sweep, config.launch_slots * config.scan_slots, config.list_slots)
     return sweep
@@ -124,6 +129,13 @@ def _timeout(config: Config, launches: list[Launch], edges: int) -> int:
     if "maestro" in config.engines:
         run += config.list_slots + 8 * config.counter_line
     return sweep_cycles(config) + 2 * (run + 50 * edges + 1000)
+
+
+def _nesting_cycles(config: Config, nests: Nests | None) -> int:
+    """For those runs, and the sweep of their restart."""
+    if not nests:
+        return 0
+    return sweep_cycles(config) + 2 * config.list_slots + nests.launches * (1000 + 2 * config.sms)
 
 
 def _launches(config: Config, widths: list[int]) -> list[Launch]:

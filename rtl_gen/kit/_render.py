@@ -15,6 +15,7 @@ from ...hw.bus.layouts import ID_BITS
 from ...hw.scheduler.core import NARROW_READERS, readers
 from ...spec import gpu, image, isa, registers
 from ...spec.config import Config
+from ...spec.nesting import Spawn
 from ...spec.resources import capacity
 from ._fields import ENCODINGS, FORMATS, GPU_FORMATS, fields
 from ._gpu_program import make_gpu_program
@@ -54,6 +55,8 @@ _PORT_GROUPS = {
     "m": "Memory: AXI4 master",
     "dispatch": "Blocks for the SMs",
     "retire": "Blocks that have ended",
+    "spawn": "What running blocks ask for",
+    "resume": "Blocks whose wait is over",
     "transfer": "Copies and memsets for the host link",
     "transferred": "Those whose writes are visible",
     "trace": "Each dispatch and end, a cycle late: may be left open",
@@ -90,6 +93,7 @@ def render_kit(config: Config, verilog: str, top: str = "scheduler") -> dict[str
         "config": config,
         "has_dats": "dats" in config.engines,
         "has_maestro": "maestro" in config.engines,
+        "has_launcher": bool(config.device_slots),
         "version": version("gridloom"),
         "top": top,
         "module": module,
@@ -123,8 +127,13 @@ def _ports(verilog: str) -> dict[str, Any]:
 
 
 def _registers(config: Config, *, is_gpu: bool) -> dict[str, Any]:
-    described = {**registers.REGISTERS, **(gpu.GPU_REGISTERS if is_gpu else {})}
+    described = {
+        **registers.registers_of(config),
+        **(gpu.gpu_registers_of(config) if is_gpu else {}),
+    }
     generated = {"machine": registers.machine_value(config)}
+    if config.device_slots:
+        generated["launcher"] = config.device_slots
     if is_gpu:
         generated["sm"] = config.lanes | config.warps_per_sm << 8
     described |= {name: replace(described[name], reset=reset) for name, reset in generated.items()}
@@ -132,8 +141,10 @@ def _registers(config: Config, *, is_gpu: bool) -> dict[str, Any]:
         "registers": described,
         "plain_registers": without_counters(described),
         "constants": ("identity", "version", *generated),
-        "errors": registers.ERRORS,
-        "counters": {**registers.COUNTERS, **(gpu.GPU_COUNTERS if is_gpu else {})},
+        "errors": registers.errors_of(config),
+        "error_bits": {name: 1 << bit for bit, name in enumerate(registers.errors_of(config))},
+        "spawn_kinds": Spawn,
+        "counters": {**registers.counters_of(config), **(gpu.GPU_COUNTERS if is_gpu else {})},
         "cycle_counters": registers.CYCLE_COUNTERS,
         "counter_bits": registers.COUNTER_BITS,
         "image": image,
@@ -155,7 +166,7 @@ def _testbench(config: Config) -> dict[str, Any]:
         "launches": [word for first, launch in rows for word in (first, *launch)],
         "child_start": program.child_start.tolist(),
         "children": program.children.tolist(),
-    }
+    } | ({"nests": program.nests.table} if program.nests else {})
     return {
         "program": program,
         "capacity": capacity(config),
@@ -170,7 +181,6 @@ def _gpu_testbench(config: Config) -> dict[str, Any]:
     return {
         "program": program,
         "read_ids": (1 << ID_BITS) + 2 * config.sms,
-        "block_fault": 1 << list(registers.ERRORS).index("block_fault"),
         **_hex_file({"image": program.image.words.tolist(), "expected": program.expected.tolist()}),
     }
 

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS, Fault
-from ...spec.registers import COUNTERS, ERRORS, REGISTERS, Register
+from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS, MAILBOX_REGISTERS, Fault
+from ...spec.registers import (
+    COUNTERS,
+    ERRORS,
+    LAUNCHER_COUNTERS,
+    LAUNCHER_ERRORS,
+    LAUNCHER_REGISTERS,
+    REGISTERS,
+    Register,
+)
 from ._fields import ENCODINGS, FORMATS, GPU_FORMATS, fields
 
 _FAULTS = {
@@ -29,17 +37,18 @@ _USES = {
 
 
 def register_tables() -> dict[str, str]:
-    """The scheduler's tables, and then those that the GPU adds, by name."""
+    """The scheduler's tables, and then those that the launcher and the GPU add, by name."""
     return {
         "registers": _registers(REGISTERS),
-        "errors": markdown_table(
-            ["Bit", "Name", "Cause"],
-            ([str(bit), f"`{name}`", doc] for bit, (name, doc) in enumerate(ERRORS.items())),
-        ),
+        "errors": _errors(ERRORS, 0),
         "counters": _counters(COUNTERS, REGISTERS),
         "commands": _formats(FORMATS, "_COMMAND"),
         "records": _formats(FORMATS, "_RECORD"),
         "items": _formats(FORMATS, "_ITEM"),
+        "launcher_registers": _registers(LAUNCHER_REGISTERS),
+        "launcher_errors": _errors(LAUNCHER_ERRORS, len(ERRORS)),
+        "launcher_counters": _counters(LAUNCHER_COUNTERS, LAUNCHER_REGISTERS),
+        "mailbox_registers": _registers(MAILBOX_REGISTERS),
         "gpu_registers": _registers(GPU_REGISTERS),
         "faults": markdown_table(
             ["Status", "Name", "Cause"],
@@ -60,7 +69,7 @@ def register_tables() -> dict[str, str]:
 
 def without_counters(registers: Mapping[str, Register]) -> dict[str, Register]:
     """The registers that are no half of a counter."""
-    counters = {*COUNTERS, *GPU_COUNTERS}
+    counters = {*COUNTERS, *LAUNCHER_COUNTERS, *GPU_COUNTERS}
     return {name: r for name, r in registers.items() if name.rpartition("_")[0] not in counters}
 
 
@@ -79,12 +88,18 @@ def _registers(registers: Mapping[str, Register]) -> str:
                 f"`{name}`",
                 r.access,
                 "[below](#errors)" if name == "error" else _bits(r.fields),
-                "" if name in ("machine", "status", "sm") else f"{r.reset:#x}",
+                "" if name in ("machine", "status", "launcher", "sm") else f"{r.reset:#x}",
                 r.doc,
             ]
             for name, r in without_counters(registers).items()
         ),
     )
+
+
+def _errors(errors: Mapping[str, str], first_bit: int) -> str:
+    numbered = enumerate(errors.items(), first_bit)
+    rows = ([str(bit), f"`{name}`", doc] for bit, (name, doc) in numbered)
+    return markdown_table(["Bit", "Name", "Cause"], rows)
 
 
 def _counters(counters: Mapping[str, str], registers: Mapping[str, Register]) -> str:

@@ -27,6 +27,11 @@ CONFIGS = {
     "maestro": replace(TINY, engines=("maestro",), tie_order=(2, 0, 1)),
     "least": LEAST,
     "no_engine": replace(LEAST, sms=2, engines=()),
+    "launcher": replace(LEAST, sms=3, engines=(), device_slots=8),
+    "launcher_least": replace(LEAST, device_slots=1),
+    "launcher_dats": replace(TINY, engines=("dats",), device_slots=2),
+    "launcher_maestro": replace(TINY, engines=("maestro",), device_slots=64),
+    "launcher_default": Config(device_slots=2048),
 }
 GPU = replace(
     TINY,
@@ -51,6 +56,10 @@ GPUS = {
     "gpu_engines": GPU,
     "gpu_least": replace(LEAST, lanes=4, warps_per_sm=2, registers_per_sm=256, shared_per_sm=16),
     "gpu_wide": replace(GPU, lanes=32, engines=("maestro",), local_per_thread=65536),
+    "gpu_launcher": replace(GPU, sms=2, engines=(), device_slots=2),
+    "gpu_launcher_least": replace(
+        LEAST, lanes=4, warps_per_sm=2, registers_per_sm=256, shared_per_sm=16, device_slots=1
+    ),
     "gpu_fpga": PRESETS["fpga"],
 }
 

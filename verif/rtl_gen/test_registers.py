@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from systemrdl import RDLCompiler
 
-from gridloom.spec.gpu import GPU_COUNTERS, GPU_REGISTERS
-from gridloom.spec.registers import COUNTERS, REGISTERS, machine_value
+from gridloom.spec.gpu import GPU_COUNTERS, gpu_registers_of
+from gridloom.spec.registers import counters_of, machine_value, registers_of
 
 
 def places(register):
@@ -18,14 +18,17 @@ def places(register):
 
 def reset_of(name, kit):
     generated = {"machine": machine_value(kit.config), "sm": 0x0404}
-    return generated.get(name, registers_of(kit)[name].reset)
+    return generated.get(name, described(kit)[name].reset)
 
 
-def registers_of(kit):
-    return {**REGISTERS, **(GPU_REGISTERS if kit.top == "gpu" else {})}
+def described(kit):
+    return {
+        **registers_of(kit.config),
+        **(gpu_registers_of(kit.config) if kit.top == "gpu" else {}),
+    }
 
 
-both_tops = pytest.mark.parametrize("kit_name", ["tiny", "gpu"])
+both_tops = pytest.mark.parametrize("kit_name", ["tiny", "gpu", "launcher"])
 
 
 @both_tops
@@ -33,8 +36,8 @@ def test_the_systemrdl_compiles_to_the_description(kits, kit_name):
     kit, compiler = kits(kit_name), RDLCompiler()
     compiler.compile_file(str(kit / "gridloom_registers.rdl"))
     nodes = {node.inst_name: node for node in compiler.elaborate().top.registers()}
-    assert list(nodes) == list(registers_of(kit))
-    for name, register in registers_of(kit).items():
+    assert list(nodes) == list(described(kit))
+    for name, register in described(kit).items():
         fields = nodes[name].fields()
         assert nodes[name].absolute_address == register.offset
         assert {field.inst_name: (field.low, field.width) for field in fields} == places(register)
@@ -46,16 +49,19 @@ def test_the_systemrdl_compiles_to_the_description(kits, kit_name):
 @both_tops
 def test_the_c_header_has_the_descriptions_values(kits, shell, tmp_path, kit_name):
     kit, expected = kits(kit_name), {}
-    for name, register in registers_of(kit).items():
+    for name, register in described(kit).items():
         expected[f"{name}_offset"] = register.offset
-        if name.rpartition("_")[0] not in {*COUNTERS, *GPU_COUNTERS}:
+        if name.rpartition("_")[0] not in {*counters_of(kit.config), *GPU_COUNTERS}:
             expected[f"{name}_reset"] = reset_of(name, kit)
         for field, (low, width) in places(register).items():
             if width < 32:
                 expected[f"{name}_{field}_shift"] = low
                 expected[f"{name}_{field}_mask"] = (1 << width) - 1 << low
-    expected |= {f"counter_{name}": REGISTERS[f"{name}_low"].offset for name in COUNTERS}
-    if kit.top == "gpu":
+    for name in counters_of(kit.config):
+        expected[f"counter_{name}"] = described(kit)[f"{name}_low"].offset
+    if kit.config.device_slots:
+        expected |= {"launcher_reset": 8, "spawn_tail": 2, "counter_device_blocks": 0x188}
+    elif kit.top == "gpu":
         expected |= {"counter_instructions": 0x900, "counter_no_work": 0x938, "fault_trap": 5}
         expected |= {"local_bytes": 2 * 4 * 32 * 16, "descriptor_threads_word": 2}
         expected |= {"isa_opcode_ffma": 0x26, "isa_float_flush": 4, "instruction_c_shift": 24}
@@ -67,16 +73,16 @@ def test_the_c_header_has_the_descriptions_values(kits, shell, tmp_path, kit_nam
     shell(f"c++ -Werror -fsyntax-only -I'{kit.folder}' check.cpp", tmp_path)
 
 
-@pytest.mark.parametrize(("kit_name", "shown"), [("tiny", 6), ("gpu", 10)])
+@pytest.mark.parametrize(("kit_name", "shown"), [("tiny", 6), ("gpu", 10), ("launcher", 9)])
 def test_the_kits_page_has_the_manuals_tables(kits, kit_name, shown):
     docs = Path(__file__).parents[2] / "docs"
     manual = "".join((docs / n).read_text(encoding="utf-8") for n in ("registers.md", "image.md"))
     tables = re.findall(r"<!-- \w+ -->\n(.*?)<!-- end -->", manual, re.DOTALL)
     page = (kits(kit_name) / "gridloom_registers.md").read_text(encoding="utf-8")
-    assert len(tables) == 10 and sum(table in page for table in tables) == shown
+    assert len(tables) == 14 and sum(table in page for table in tables) == shown
 
 
-@pytest.mark.parametrize("kit_name", ["least", "gpu"])
+@pytest.mark.parametrize("kit_name", ["least", "gpu", "launcher"])
 def test_the_constraints_name_every_port_once(kits, kit_name):
     kit = kits(kit_name)
     header = (kit / f"gridloom_{kit.top}.v").read_text().partition("\n);")[0]

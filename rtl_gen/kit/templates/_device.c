@@ -52,6 +52,10 @@ gridloom_result gridloom_probe(const gridloom_device *device, uint32_t polls)
     if (get(device, GRIDLOOM_SM_OFFSET) != GRIDLOOM_SM_RESET)
         return GRIDLOOM_E_DEVICE;
 {% endif %}
+{% if has_launcher %}
+    if (get(device, GRIDLOOM_LAUNCHER_OFFSET) != GRIDLOOM_LAUNCHER_RESET)
+        return GRIDLOOM_E_DEVICE;
+{% endif %}
     return settle(device, polls);
 }
 

@@ -129,20 +129,24 @@ static uint8_t *append_launch(gridloom_image *image, uint32_t queue, uint32_t sl
     return command;
 }
 
+static bool has_blocks(const gridloom_grid *grid)
+{
+    return grid->x && grid->y && grid->z && grid->y <= MOST(GRID_COMMAND_Y) &&
+           grid->z <= MOST(GRID_COMMAND_Z);
+}
+
 static gridloom_result check_grid(const gridloom_image *image, uint32_t queue,
                                   const gridloom_grid *grid)
 {
-    if (image->finished || !grid->x || !grid->y || !grid->z || grid->y > MOST(GRID_COMMAND_Y) ||
-        grid->z > MOST(GRID_COMMAND_Z) || grid->overlap > MOST(GRID_COMMAND_OVERLAP) ||
+    if (image->finished || !has_blocks(grid) || grid->overlap > MOST(GRID_COMMAND_OVERLAP) ||
         !may_take(image, queue, grid->slot) ||
         (image->setup.stamps && grid->kernel.launch >= image->setup.stamps))
         return GRIDLOOM_E_ARGUMENT;
     return kernel_fits(&grid->kernel) ? GRIDLOOM_OK : GRIDLOOM_E_SHAPE;
 }
 
-static void append_grid(gridloom_image *image, uint32_t queue, const gridloom_grid *grid)
+static void put_grid(uint8_t *command, const gridloom_grid *grid)
 {
-    uint8_t *command = append_launch(image, queue, grid->slot, GRIDLOOM_OPCODE_GRID);
     PUT(command, GRID_COMMAND_OVERLAP, grid->overlap);
     PUT(command, GRID_COMMAND_URGENT, grid->urgent);
     PUT(command, GRID_COMMAND_LAUNCH, grid->kernel.launch);
@@ -153,6 +157,11 @@ static void append_grid(gridloom_image *image, uint32_t queue, const gridloom_gr
     PUT(command, GRID_COMMAND_X, grid->x);
     PUT(command, GRID_COMMAND_Y, grid->y);
     PUT(command, GRID_COMMAND_Z, grid->z);
+}
+
+static void append_grid(gridloom_image *image, uint32_t queue, const gridloom_grid *grid)
+{
+    put_grid(append_launch(image, queue, grid->slot, GRIDLOOM_OPCODE_GRID), grid);
 }
 
 gridloom_result gridloom_image_add_grid(gridloom_image *image, const gridloom_kernel *kernel,
