@@ -3,7 +3,14 @@ import sys
 
 import pytest
 
-from gridloom.host.cuda import ProgramOptions, capture, find_nvcc, require_nvcc
+from gridloom.host.cuda import (
+    ProgramOptions,
+    capture,
+    find_nvcc,
+    include_folder,
+    require_nvcc,
+    source_files,
+)
 from gridloom.host.cuda._flags import sort_flags
 from gridloom.host.cuda.operations import Launch, Load
 from gridloom.spec.errors import InputError, InputWarning, ToolError
@@ -98,3 +105,22 @@ def test_an_nvcc_that_is_too_old_is_not_taken(tmp_path, monkeypatch):
 def test_the_operations_import_without_the_interpreter():
     code = "import sys, gridloom.host.cuda.operations; print(*sys.modules)"
     assert "interpreter" not in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_a_program_that_needs_relocatable_code_and_the_old_wait_builds_as_it_is(tmp_path):
+    (tmp_path / "main.cu").write_text(
+        "#include <cstdio>\n__global__ void parent(); __global__ void child(int* p) { *p = 7; }"
+        'int main() { parent<<<1, 1>>>(); printf("%d\\n", cudaDeviceSynchronize()); }'
+    )
+    (tmp_path / "parent.cu").write_text(
+        "#include <cstdio>\n__global__ void child(int*); __device__ int words[2];"
+        "__global__ void parent() { child<<<1, 1>>>(words); cudaMemsetAsync(words + 1, 1, 2);"
+        'cudaDeviceSynchronize(); printf("%d %d ", words[0], words[1]); }'
+    )
+    options = ProgramOptions(flags=["-G", "--default-stream=per-thread"])
+    assert capture(sorted(tmp_path.iterdir()), options).stdout == b"7 257 0\n"
+
+
+def test_a_programs_files_include_its_headers(programs):
+    files = source_files([programs / "nested.cu"])
+    assert files[0] == programs / "nested.cu" and include_folder() / "gridloom/wait.cuh" in files
