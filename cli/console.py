@@ -41,9 +41,12 @@ def say_table(rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> None:
 
 
 @contextmanager
-def showing_progress() -> Iterator[Progress]:
-    """A `Progress` that shows, on standard error, each stage that lasts more than a second."""
-    display = _Display()
+def showing_progress(*, counts: bool = False) -> Iterator[Progress]:
+    """A `Progress` that shows, on standard error, each stage that lasts more than a second.
+
+    With `counts` it says "3 of 8", and not a percentage.
+    """
+    display = _Display(counts)
     thread = threading.Thread(target=display.follow, daemon=True)
     thread.start()
     try:
@@ -56,7 +59,8 @@ def showing_progress() -> Iterator[Progress]:
 class _Display:
     """A thread draws, because a stage such as a build reports once and then blocks."""
 
-    def __init__(self) -> None:
+    def __init__(self, counts: bool) -> None:
+        self._counts = counts
         self.finished = threading.Event()
         self._state: tuple[str, float, int | None, int | None] = ("", 0.0, None, None)
 
@@ -71,6 +75,8 @@ class _Display:
             stage, began, done, total = self._state
             now = time.monotonic()
             count = "" if done is None else f" {done:,}" if not total else f" {done / total:.0%}"
+            if self._counts and done is not None and total:
+                count = f" {done:,} of {total:,}"
             line = _printable(f"{stage}...{count} ({now - began:.0f} s)")
             slow = stage and now - began >= _QUIET_SECONDS
             if terminal and (slow or shown):

@@ -16,6 +16,7 @@ from .deps import deps
 from .gen import gen
 from .place import place
 from .run import run
+from .sweep import sweep
 from .synth import synth
 from .tools import tools
 from .verify import verify
@@ -37,6 +38,7 @@ cli.add_command(deps)
 cli.add_command(place)
 cli.add_command(gen)
 cli.add_command(synth)
+cli.add_command(sweep)
 cli.add_command(verify)
 cli.add_command(tools)
 

@@ -57,6 +57,20 @@ def replacing_outputs(
             shutil.rmtree(staging, ignore_errors=True)
 
 
+def check_outputs(out: Path, names: Iterable[str]) -> None:
+    """Refuse now what `replacing_outputs` would refuse after long work."""
+    try:
+        if os.path.lexists(out) and not out.is_dir():
+            raise InputError("cannot hold the outputs: it is not a folder", out)
+        old = []
+        if (out / _LIST).exists():
+            with (out / _LIST).open(encoding="utf-8", errors="replace") as listing:
+                old = _read_list(listing)
+        _check_way(out, list(names), old)
+    except OSError as error:
+        raise unwritable(out, error) from error
+
+
 def unwritable(out: Path, error: OSError) -> InputError:
     """The error to report when outputs cannot be written."""
     return InputError(f"cannot write the outputs: {error.strerror or error}", out)

@@ -1,0 +1,63 @@
+import csv
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+STUDY = """
+workloads = ["graph.csv"]
+schedulers = ["dats"]
+analysis = "own.py"
+vary.memory_latency = [10, 20, 30, 40, 0]
+"""
+# The third point waits for as long as the file `hold` exists.
+ANALYSIS = """
+import time
+from pathlib import Path
+
+def measure(trial):
+    folder = Path(__file__).parent
+    with (folder / "log").open("a") as log:
+        print(trial.config.memory_latency, file=log)
+    while trial.config.memory_latency == 30 and (folder / "hold").exists():
+        time.sleep(0.1)
+    return {}
+"""
+
+
+def test_a_killed_sweep_leaves_no_process_and_resumes(gridloom):
+    Path("graph.csv").write_text("task,cycles,parents\na,100,\nb,200,a\n")
+    Path("study.toml").write_text(STUDY)
+    Path("own.py").write_text(ANALYSIS)
+    Path("hold").touch()
+    Path("log").touch()
+    line = "sweep study.toml --out out --jobs 1"
+    with subprocess.Popen([Path(sys.executable).with_name("gridloom"), *line.split()]) as first:
+        while "30" not in Path("log").read_text():
+            assert first.poll() is None
+            time.sleep(0.1)
+        children = psutil.Process(first.pid).children(recursive=True)
+        first.kill()
+    assert len(children) >= 2
+    deadline = time.monotonic() + 60
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+    Path("hold").unlink()
+    done = gridloom(line, status=1)
+    assert Path("log").read_text().split() == ["10", "20", "30", "30", "40"]
+    assert "4 of 5 points passed, 2 from an earlier sweep" in done.stdout
+    assert "graph, dats: memory_latency = 0 must be" in done.stderr
+    with open("out/points.csv") as file:
+        cycles = [int(row["cycles"]) for row in csv.DictReader(file) if row["status"] == "ok"]
+    assert cycles == sorted(set(cycles)) and len(cycles) == 4
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,286 @@
+"""Sweeps on a real cluster, whose processes are those of the `dask` command."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import fields
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gridloom.host.inputs import read_input
+from gridloom.sim.runs import run
+from gridloom.sim.sweep import redraw, shipped_studies, sweep
+from gridloom.sim.sweep._jobs import SCHEDULER_KEYS
+from gridloom.spec.config import PRESETS, Config
+from gridloom.spec.errors import CheckError, InputError
+from gridloom.verif.sim.machines import SMALLEST
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+LATENCIES = 'workloads = ["graph.csv"]\nschedulers = ["dats"]\nvary.launch_cycles = {}\n'
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Two workers under nannies, in a folder of their own and without nvcc."""
+    folder = tmp_path_factory.mktemp("cluster")
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    common += ["--scheduler-file", "scheduler.json"]
+    commands = [["scheduler", "--port", "0"], ["worker", "--nworkers", "2", "--nthreads", "1"]]
+    env = os.environ | {"GRIDLOOM_NVCC": "none", "DASK_TEMPORARY_DIRECTORY": str(folder)}
+    env["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "1"
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "dask", *command, *common], cwd=folder, env=env)
+        for command in commands
+    ]
+    try:
+        while (
+            not (folder / "scheduler.json").exists()
+            or not (folder / "scheduler.json").stat().st_size
+        ):
+            assert processes[0].poll() is None
+            time.sleep(0.1)
+        yield json.loads((folder / "scheduler.json").read_text())["address"]
+    finally:
+        for process in reversed(processes):
+            process.kill()
+            process.wait()
+
+
+def table(out):
+    with (out / "points.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_each_point_is_what_run_gives_and_failures_spare_the_others(write, tmp_path, cluster):
+    write("loop.csv", "task,cycles,parents\na,1,b\nb,1,a\n")
+    write(
+        "own.py",
+        "from gridloom.host.graphs import wavefront\ndef square(n): return wavefront(n, n)",
+    )
+    text = f"""
+        workloads = [
+          "graph.csv", "loop.csv", "{EXAMPLES}/demo.capture",
+          {{ name = "=1+1", generator = "own.py:square", arguments = [3] }},
+        ]
+        schedulers = ["barrier", "dats"]
+        vary.memory_latency = [0, 50]
+        vary.launch_cycles = [10, 700]
+    """
+    results = sweep(write("s.toml", text), tmp_path / "out", cluster=cluster)
+    assert (len(results), len(results.failed)) == (12, 20)
+    for name, path in (("graph", tmp_path / "graph.csv"), ("demo", EXAMPLES / "demo.capture")):
+        alone = run(
+            path, Config(memory_latency=50, launch_cycles=700), schedulers=["barrier", "dats"]
+        )
+        row = results.one(workload=name, launch_cycles=700, scheduler="dats")
+        assert row["cycles"] == alone.runs["dats"].cycles
+        assert row["speedup"] == alone.speedup(row["cycles"])
+        assert row["ideal_cycles"] == alone.ideal_cycles
+        assert row["counter_launch_cycles"] == alone.runs["dats"].counters["launch_cycles"]
+    rows = table(tmp_path / "out")
+    assert list(rows[0])[:5] == ["workload", "memory_latency", "launch_cycles", "scheduler", "sm"]
+    assert rows[0]["error"].startswith("memory_latency = 0 must be") and not rows[0]["cycles"]
+    assert rows[15]["error"].startswith("loop.csv") and "cycle" in rows[15]["error"]
+    assert (rows[-1]["workload"], rows[-1]["blocks"], rows[-1]["status"]) == ("'=1+1", "9", "ok")
+
+
+def test_only_what_an_edit_changed_is_run_again(write, tmp_path, cluster):
+    def again(latencies):
+        study = write("s.toml", 'analysis = "own.py"\n' + LATENCIES.format(latencies))
+        return sweep(study, tmp_path / "out", cluster=cluster)
+
+    code = "def twice(n): return 2 * n\ndef measure(trial): return {'x': twice(trial.run.cycles)}\n"
+    code += "def report(results, page): page.finding('one')\n"
+    write("own.py", code)
+    first = again([1, 2])
+    assert first.reused == 0 and first[0]["x"] == 2 * first[0]["cycles"]
+    assert again([3, 2, 1]).reused == 2
+
+    write("own.py", code.replace("one", "two"))
+    assert redraw(tmp_path / "s.toml", tmp_path / "out").findings == ("two",)
+    assert list(again([1, 2])) == list(first) and again([1, 2]).reused == 2
+    write("own.py", code.replace("2 * n", "3 * n"))
+    assert again([1])[0]["x"] == 3 * first[0]["cycles"]
+
+    write("graph.csv", (tmp_path / "graph.csv").read_text().replace("d,100", "d,900"))
+    assert again([1])[0]["cycles"] == first[0]["cycles"] + 800
+
+    journal = tmp_path / "out/.gridloom-sweep/journal.jsonl"
+    cycles = str(first[0]["cycles"] + 800)
+    journal.write_text(journal.read_text().replace(cycles, "1") + '[1, "torn')
+    mended = again([1])
+    assert (mended.reused, mended[0]["cycles"], again([1]).reused) == (0, int(cycles), 1)
+
+
+SABOTAGE = """
+    import os, signal, time
+    from pathlib import Path
+    from gridloom.spec.errors import CheckError
+
+    def measure(trial):
+        fate, marker = trial.labels["fate"], Path(__file__).with_name("killed")
+        if fate == "poison" or (fate == "unlucky" and not marker.exists()):
+            marker.write_text(str(os.getppid()))
+            os.kill(os.getppid(), signal.SIGKILL)  # the worker that the test started
+            time.sleep(60)
+        if fate == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if fate == "wrong":
+            raise CheckError("the sum is wrong")
+        if fate == "endless":
+            time.sleep(600)
+        return {"cycles": 1} if fate == "clash" else {"inverse": 1 / (fate != "bug")}
+"""
+
+
+def fated(write, *fates, more=""):
+    write("own.py", SABOTAGE)
+    cases = "".join(f'{fate} = {{ labels.fate = "{fate}" }}\n' for fate in fates)
+    text = f'analysis = "own.py"\n{LATENCIES.format([5])}[vary.case]\n{cases}{more}'
+    return write("s.toml", text)
+
+
+def test_a_sweep_on_local_processes_survives_a_killed_worker(write, tmp_path):
+    listening = set()
+
+    def look(stage, done, total):
+        if stage == "Simulating" and not listening:
+            for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+                if "dask" not in process.cmdline() and "dask" not in process.parent().cmdline():
+                    sockets = process.net_connections()
+                    listening.update(one.laddr for one in sockets if one.status == "LISTEN")
+
+    study = fated(write, "fine", "unlucky", "good", "well")
+    results = sweep(study, tmp_path / "out", jobs=2, progress=look)
+    assert results.values("case") == ["fine", "unlucky", "good", "well"]
+    assert not psutil.pid_exists(int((tmp_path / "killed").read_text()))
+    # The scheduler, two nannies and two workers, and no web server.
+    assert [address.ip for address in listening] == ["127.0.0.1"] * 5
+
+
+def test_a_point_that_crashes_or_fails_is_recorded_with_its_cause(write, tmp_path, cluster):
+    study = fated(write, "crash", "wrong", "bug", "clash", "fine")
+    results = sweep(study, tmp_path / "out", cluster=cluster)
+    assert results.values("case") == ["fine"]
+    assert [row["error"] for row in results.failed] == [
+        "its process ended with signal 9 (Killed), twice",
+        "the sum is wrong",
+        f"ZeroDivisionError: division by zero (at {tmp_path}/own.py:18)",
+        "measure returned 'cycles', which cannot be a new column's name",
+    ]
+
+
+@pytest.mark.slow
+def test_a_point_that_always_kills_its_worker_or_never_ends_fails_alone(write, tmp_path):
+    endless = 'endless = { labels.fate = "endless", timeout = 20 }'
+    results = sweep(fated(write, "fine", "poison", "good", more=endless), tmp_path / "out", jobs=1)
+    assert results.values("case") == ["fine", "good"]
+    poison, endless = (row["error"] for row in results.failed)
+    assert poison.startswith("its worker died") and "timeout of 20 s" in endless
+
+
+PROGRAM = """
+    #include <cstdio>
+    #include "size.h"
+    __global__ void fill(int *out) { out[blockIdx.x] = blockIdx.x; }
+    int main(int, char **argv) {
+        int *out, more;
+        fscanf(fopen(argv[1], "r"), "%d", &more);
+        fputs("x", fopen("runs", "a"));
+        cudaMalloc(&out, 4096);
+        fill<<<SIZE + more, 1>>>(out);
+        puts(more ? "PASSED" : "FAILED");
+    }
+"""
+
+
+def test_a_program_is_captured_once_by_the_client_until_its_files_change(write, tmp_path, cluster):
+    def again(latencies):
+        text = 'arguments = ["more.txt"]\nexpect = "PASSED"\n' + LATENCIES.format(latencies)
+        study = write("s.toml", text.replace("graph.csv", "fill.cu") + "vary.alu_latency = [4, 8]")
+        results = sweep(study, tmp_path / "out", cluster=cluster)
+        return results, len((tmp_path / "runs").read_text())
+
+    write("fill.cu", PROGRAM)
+    write("size.h", "#define SIZE 3")
+    write("more.txt", "1")
+    for latencies in ([1, 2], [3]):
+        results, captures = again(latencies)
+        assert (results.values("blocks"), captures) == ([4], 1)
+    assert results[0]["cycles"] < results[1]["cycles"]
+    write("size.h", "#define SIZE 5")
+    assert again([3])[0].values("blocks") == [6]
+    write("more.txt", "0")
+    assert again([3])[0].failed[0]["error"] == "the program did not print 'PASSED'\nFAILED"
+
+
+def test_the_keys_that_share_a_workload_do_not_shape_it():
+    asked = set()
+
+    class Watched(Config):
+        def __getattribute__(self, name):
+            asked.add(name)
+            return super().__getattribute__(name)
+
+    config = Watched(**PRESETS["small"].as_dict())
+    asked.clear()
+    read_input(EXAMPLES / "demo.capture", config)
+    assert "memory_latency" in asked and not asked & SCHEDULER_KEYS
+    assert {key.name for key in fields(Config)} >= SCHEDULER_KEYS
+
+
+def test_a_report_that_fails_loses_no_result(write, tmp_path, cluster):
+    write("own.py", "def report(results, page): page.text('so far'); results[0]['absent']")
+    with pytest.raises(CheckError, match=r"KeyError: 'absent' \(at .*own.py:1\)"):
+        study = write("s.toml", 'analysis = "own.py"\n' + LATENCIES.format([1]))
+        sweep(study, tmp_path / "out", cluster=cluster)
+    assert table(tmp_path / "out")[0]["status"] == "ok"
+    assert "so far" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_file_in_the_way_is_refused_before_any_work(write, tmp_path):
+    write("points.csv", "mine")
+    with pytest.raises(InputError, match=r"points\.csv: is in the way"):
+        sweep(write("s.toml", LATENCIES.format([1])), tmp_path)
+    assert not (tmp_path / ".gridloom-sweep").exists()
+
+
+@pytest.mark.slow
+def test_each_design_is_built_and_synthesized_once(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDLOOM_CACHE", str(tmp_path / "cache"))
+    small = SMALLEST.updated({"engines": "dats"}).hardware()
+    write("small.toml", "".join(f"{key} = {json.dumps(value)}\n" for key, value in small.items()))
+    text = 'config = "small.toml"\nsynthesize = "xc7"\nvary.node_slots = [4, 64]\n'
+    results = sweep(write("s.toml", text + LATENCIES.format([1, 2, 3])), tmp_path / "out", jobs=2)
+    assert len(results) == 6 and len(results.groups("node_slots", "luts", "ram_bits")) == 2
+    assert results[0]["ram_bits"] < results[-1]["ram_bits"]
+    for kind in ("harness", "synthesis"):
+        assert len(list((tmp_path / "cache" / kind).glob("*/"))) == 2
+    assert "Pareto front" in (tmp_path / "out/plots/pareto.svg").read_text()
+
+
+@pytest.mark.slow
+def test_a_point_on_rtl_sms_is_what_run_gives(write, tmp_path, cluster):
+    text = 'sm = "rtl"\n' + LATENCIES.format([9, 500]).replace(
+        "graph.csv", f"{EXAMPLES}/demo.capture"
+    )
+    row = sweep(write("s.toml", text), tmp_path / "out", cluster=cluster).one(launch_cycles=500)
+    config = PRESETS["small"].updated({"launch_cycles": 500})
+    alone = run(EXAMPLES / "demo.capture", config, sm="rtl", schedulers=["dats"]).runs["dats"]
+    assert (row["cycles"], row["counter_instructions"]) == (
+        alone.cycles,
+        alone.counters["instructions"],
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", shipped_studies())
+def test_a_shipped_study_runs_at_its_quick_size(name, tmp_path):
+    results = sweep(name, tmp_path, quick=True)
+    assert results and not results.failed
+    assert list((tmp_path / "plots").glob("*.svg"))
