@@ -36,8 +36,11 @@ def lower_bound_cycles(workload: Workload, config: Config) -> int:
     """What no schedule can beat: the critical path, or the work over the slots or over the SMs."""
     if workload.nested is None:
         return max(_Problem(workload).call("critical_path"), _spread(workload, config))
-    no_needs = np.zeros((len(workload.flat.launches), len(RESOURCES)), np.int64)
-    path = _Problem(workload, slowing=False).list_schedule(no_needs, no_needs[0], 1)
+    # The critical path is the list schedule on an SM that holds every block and slows none.
+    needs = np.ones((len(workload.flat.launches), len(RESOURCES)), np.int64)
+    path = _Problem(workload, slowing=False).list_schedule(
+        needs, needs[0] * workload.flat.blocks, 1
+    )
     return max(path, _spread(workload, config))
 
 

@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 
 from ...spec.gpu import WARP_STATES
-from ...spec.registers import COUNTERS, CYCLE_COUNTERS
+from ...spec.registers import CYCLE_COUNTERS, counters_of
 from ..comparison import Comparison, describe
 from .nesting import nesting_table
 from .timeline import MAX_DRAWN_BLOCKS, Timeline
@@ -33,7 +33,7 @@ def write_page(comparison: Comparison, timelines: Mapping[str, Timeline], path: 
         comparison=comparison,
         shape=describe(comparison.workload),
         longest=max(1, *(cycles for _, cycles in comparison.rows())),
-        counters=COUNTERS,
+        counters=counters_of(comparison.config),
         cycle_counters=CYCLE_COUNTERS,
         shares={name: _shares(run.counters) for name, run in comparison.runs.items()},
         nesting=nesting_table(comparison),

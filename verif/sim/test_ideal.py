@@ -5,9 +5,13 @@ import pytest
 from gridloom.sim.ideal import ideal_cycles, lower_bound_cycles
 from gridloom.spec.config import Config
 from gridloom.spec.errors import InputError
+from gridloom.spec.nesting import Spawn
+from gridloom.verif.sim.nests import Grid, launched
 from gridloom.verif.sim.reference import list_schedule, random_workload, workload_of
 
 WARP = (32, 0, 0)
+ORDERED, DETACHED, TAIL, WAIT = Spawn
+LONG, SHORT = Grid([1000]), Grid([100])
 
 
 @pytest.mark.parametrize(("sms", "slots"), [(1, 1), (3, 4), (2, 32), (70, 1)])
@@ -49,3 +53,29 @@ def test_cycles_add_up_past_32_bits():
 def test_a_block_that_never_fits_is_refused():
     with pytest.raises(InputError, match="can never fit"):
         ideal_cycles(workload_of([(1, 32, 0, 1 << 20)], [1]), Config())
+
+
+@pytest.mark.parametrize(
+    ("asks", "complete"),
+    [
+        ([(1, DETACHED, LONG), (2, DETACHED, LONG)], 1002),
+        ([(1, ORDERED, LONG), (2, DETACHED, LONG), (2, ORDERED, SHORT)], 1101),
+        ([(1, TAIL, SHORT), (2, TAIL, SHORT)], 210),
+        ([(1, TAIL, SHORT), (2, DETACHED, LONG)], 1102),
+        ([(0, DETACHED, SHORT), (2, WAIT, None), (2, ORDERED, SHORT), (2, WAIT, None)], 208),
+        ([(1, TAIL, SHORT), (2, WAIT, None)], 110),
+        ([(1, ORDERED, Grid([5], {0: [(0, TAIL, LONG)]})), (1, ORDERED, SHORT)], 1106),
+    ],
+)
+def test_grids_from_the_device_keep_their_order_and_hold_back_the_hosts_next(asks, complete):
+    workload = launched(Grid([3, 10], {1: asks}), Grid([7]))
+    assert (
+        ideal_cycles(workload, Config()) == lower_bound_cycles(workload, Config()) == complete + 7
+    )
+
+
+def test_a_waiting_block_keeps_its_room_unless_nothing_else_could_run():
+    workload = launched(Grid([10], {0: [(0, DETACHED, Grid([100] * 4)), (0, WAIT, None)]}))
+    ideals = [ideal_cycles(workload, Config(sms=1, blocks_per_sm=slots)) for slots in (5, 4, 2, 1)]
+    assert ideals == [110, 210, 410, 410]
+    assert lower_bound_cycles(workload, Config(sms=1, blocks_per_sm=2)) == 205

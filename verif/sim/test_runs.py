@@ -8,9 +8,13 @@ import pytest
 from gridloom.host.graphs import wavefront, write_csv
 from gridloom.sim import _compare, runs
 from gridloom.sim.harness import simulate
+from gridloom.spec import schedulers
 from gridloom.spec.config import Config
-from gridloom.spec.errors import CheckError, InputError
+from gridloom.spec.errors import CheckError, InputError, InputWarning
+from gridloom.spec.nesting import Spawn
 from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.sim.machines import NESTING
+from gridloom.verif.sim.nests import Grid, launched
 
 GRAPH = wavefront(6, 5)
 
@@ -41,6 +45,22 @@ def test_only_what_the_table_needs_is_simulated(simulations, schedulers, launch_
     assert simulations == expected
     assert (result.free_launch_cycles is not None) == (("barrier", 0) in expected)
     assert all(run.cycles >= result.lower_bound_cycles for run in result.runs.values())
+
+
+def test_the_run_with_free_launches_can_be_left_out(simulations):
+    result = runs.run(GRAPH, schedulers=["barrier"], free_launches=False)
+    assert len(simulations) == 1 and result.free_launch_cycles is None
+
+
+def test_a_machine_gets_a_launcher_only_if_it_needs_one_and_has_none(monkeypatch):
+    nested = launched(Grid([9], {0: [(1, Spawn.TAIL, Grid([9]))]}))
+    monkeypatch.setattr(schedulers, "_DEVICE_SLOTS", NESTING.device_slots)  # spares a build
+    with pytest.warns(
+        InputWarning, match="nest launches from the device, .* using device_slots=32"
+    ):
+        assert runs.run(nested, NESTING.updated({"device_slots": 0})).config == NESTING
+    assert schedulers.with_launcher(Config(device_slots=2), nested).device_slots == 2
+    assert runs.run(GRAPH).config.device_slots == 0
 
 
 def test_a_file_gives_what_its_workload_gives_and_nothing_is_written(tmp_path, monkeypatch):

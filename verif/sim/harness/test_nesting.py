@@ -95,6 +95,14 @@ def test_a_long_latency_and_a_long_child_are_no_stall():
     assert checked(workload, config, "barrier").cycles > 7_000_000_000
 
 
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
+def test_a_wait_for_no_children_is_answered_at_once(scheduler):
+    workload = launched(Grid([9], {0: [(0, WAIT, None), (9, WAIT, None)]}), Grid([9]))
+    spawns = checked(workload, CONFIG, scheduler).spawns
+    assert (spawns["resumed"] - spawns["taken"]).tolist() == [4, 4]
+    assert ideal_cycles(workload, CONFIG) == 18
+
+
 def test_tails_need_neither_depth_nor_many_slots():
     run = checked(chain(300, TAIL), CONFIG.updated({"nesting_depth": 1}), "barrier")
     assert run.counters["device_peak"] <= 2
