@@ -159,21 +159,22 @@ class FamilyTable(Unit):
 
         following = Signal(self._layouts.link)
         m.d.comb += following.eq(families.read_data.first_tail)
-        with m.If(~families.read_data.first_tail.valid & ~job.grid.root & ~births.read_data.tail):
-            m.d.comb += following.eq(links.read_data)
+        with m.If(~families.read_data.first_tail.valid & ~job.grid.root):
+            m.d.comb += following.slot.eq(links.read_data.slot)
+            m.d.comb += following.valid.eq(links.read_data.valid & ~births.read_data.tail)
         job.following = stage(m, "job", looking, following=following).following
         with m.If(looking & ~job.spawns):
             m.d.sync += job.birth.eq(births.read_data)
             m.d.comb += self._debts.read.eq(~job.grid.root)
             m.d.comb += self._debts.read_address.eq(births.read_data.tag)
             for ram in (births, links):
-                m.d.comb += [ram.read.eq(following.valid), ram.read_address.eq(following.slot)]
+                m.d.comb += [ram.read.eq(1), ram.read_address.eq(following.slot)]
 
     def _admit(self, m: Module, job: Any, judging: Value) -> None:
         families, debts, births, links = self._families, self._debts, self._births, self._links
         family, free, kind = families.read_data, self._free.o, job.spawn.kind
         waits, is_tail = kind == Spawn.WAIT, kind == Spawn.TAIL
-        too_deep = named(m, "deep", ~waits & ~is_tail & (family.depth >= self.nesting_depth))
+        too_deep = named(m, "deep", ~is_tail & (family.depth >= self.nesting_depth))
         debt = Signal(self._layouts.debt)
         new, before = (Signal(self._layouts.link, name=name) for name in ("new", "before"))
         with m.If(debts.read_data.stamp == self.asker.stamp):
@@ -188,12 +189,13 @@ class FamilyTable(Unit):
             m.d.comb += debts.write_data.waiting.eq(owes)
             m.d.sync += [self.resume.valid.eq(~owes), self.answered.valid.eq(~owes)]
             m.d.sync += self.waiting.eq(self.waiting + (owes & ~debt.waiting))
-        with m.Elif(judging & (too_deep | ~free.valid)):
-            m.d.sync += [self.too_deep.eq(too_deep), self.launch_queue_full.eq(~too_deep)]
         with m.Elif(judging):
-            command = job.spawn.command[COMMAND_SHIFT:]
+            # No job follows a refusal, so the tables' writes need not wait for the verdict.
+            command, admits = job.spawn.command[COMMAND_SHIFT:], free.valid & ~too_deep
+            m.d.sync += self.too_deep.eq(too_deep)
+            m.d.sync += self.launch_queue_full.eq(~free.valid & ~too_deep)
             m.d.comb += [
-                free.ready.eq(1),
+                free.ready.eq(admits),
                 families.write.eq(1),
                 *(ram.write.eq(1) for ram in (births, links)),
                 *(ram.write_address.eq(new.slot) for ram in (births, links)),
@@ -210,7 +212,8 @@ class FamilyTable(Unit):
                 m.d.comb += debts.write_data.owed.eq(debt.owed + 1)
                 with m.If(kind == Spawn.ORDERED):
                     m.d.comb += [before.eq(debt.last), debts.write_data.last.eq(new)]
-            m.d.sync += [self.admitted.eq(1), self.eligible.valid.eq(~is_tail & ~before.valid)]
+            m.d.sync += self.admitted.eq(admits)
+            m.d.sync += self.eligible.valid.eq(admits & ~is_tail & ~before.valid)
             m.d.sync += [job.eligible.slot.eq(new.slot), job.eligible.command.eq(command)]
 
         # The new grid's own entry, and the link to it, take the last cycle.
