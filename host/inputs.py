@@ -16,6 +16,7 @@ from .cuda import ProgramOptions
 from .cuda.operations import Capture, Launch
 from .graphs import read_graph
 from .launch_list import read_launch_list
+from .residency import check_residency
 
 if TYPE_CHECKING:
     from .dependencies import Profile
@@ -57,7 +58,9 @@ def read_input(
 
     profile = Profile(keep_synchronize=keep_synchronize)
     capture = read_program(source, program, (config, profile), echo=echo, progress=progress)
-    return program_workload(capture, config, profile, progress=progress)
+    workload = program_workload(capture, config, profile, progress=progress)
+    check_residency(workload, config, capture, program.budget if program else None)
+    return workload
 
 
 def read_gpu_program(

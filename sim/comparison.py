@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..host.residency import untimed_waits
 from ..spec.config import WARP_THREADS, Config
 from ..spec.node_order import graph_phases
 from ..spec.result import Run
@@ -118,6 +119,8 @@ class Comparison:
             sentences.append(
                 f"Study only: hazards = {config.hazards} leaves conflicts unordered, and is unsafe."
             )
+        if self.sm == "timed" and workload.waiting:
+            sentences.insert(0, untimed_waits(workload))
         if self.memory and not self.failures:
             sentences.append(_verdict(list(self.memory.values())))
         return sentences

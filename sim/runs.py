@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..host.cuda import ProgramOptions
 from ..host.cuda.operations import Capture
 from ..host.inputs import Input, read_gpu_program, read_input
+from ..host.residency import check_residency
 from ..spec.config import PRESETS, Config
 from ..spec.errors import CheckError, InputError, InputWarning
 from ..spec.family import family_of
@@ -95,6 +96,7 @@ def run(
         warnings.warn(notice, InputWarning, stacklevel=2)
     family_of(workload)  # refuses spawns that contradict each other
     demands(workload.flat, config)  # refuses a block that can never fit
+    check_residency(workload, config)
     chosen = choose_schedulers(config, named, workload)
     simulator = choose_simulator(simulator, waves=waves)
 

@@ -1,6 +1,6 @@
 """The one description of work, whatever file it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .nesting import Nested
+from .residency import Waiting
 from .streams import STEP, Streams
 
 MAX_BLOCKS = 1 << 25
@@ -81,6 +82,8 @@ class Workload:
     """None for one stream."""
     nested: Nested | None = None
     """What its blocks launch, if any do."""
+    waiting: Mapping[int, Waiting] = field(default_factory=dict)
+    """By number, the launches whose blocks wait for one another. Their `cycles` mean little."""
     exact: "Workload | None" = None
     """The same work with the dependencies of its real accesses, where the edges are foreseen."""
     stdout: bytes | None = None

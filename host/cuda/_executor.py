@@ -2,7 +2,7 @@
 
 import mmap
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.progress import Progress, silent
+from ...spec.residency import Room
 from ..interpreter import DEFAULT_BUDGET, Interpreter, KernelError, Memory, Outcome, initial_bytes
 from ._ledger import Ledger, span, stored_variables
 from ._options import check_limit
@@ -46,6 +47,7 @@ class Executor:
         observer: Observer | None = None,
         budget: int | None = None,
         memory: Memory | None = None,
+        rooms: Mapping[int, Room] | None = None,
     ) -> None:
         check_limit("budget", budget)
         self.ledger = Ledger()
@@ -55,6 +57,7 @@ class Executor:
         self._interpreters: list[Interpreter] = []
         self._config, self._observer = config, observer
         self._budget = budget or DEFAULT_BUDGET
+        self._rooms = rooms or {}
 
     def execute(self, operation: Operation) -> bytes:
         """Returns what a copy carried to the host, and otherwise nothing."""
@@ -82,6 +85,7 @@ class Executor:
     def launch(self, launch: Launch) -> Outcome:
         self.ledger.admit(launch)
         self.memory.heap_bytes = launch.heap
+        kernel = self.ledger.kernel(launch.module, launch.kernel)
         try:
             outcome = self._interpreters[launch.module].run(
                 launch.kernel,
@@ -91,6 +95,7 @@ class Executor:
                 shared=launch.shared,
                 budget=self._budget,
                 config=self._config,
+                room=self._rooms.get(self.launches) or kernel.room(launch.block, launch.shared),
             )
         except KernelError as error:
             raise KernelError(f"launch {self.launches}: {error}", error.printed) from error
@@ -155,16 +160,17 @@ def replay(
     launches: int | None = None,
     budget: int | None = None,
     memory: Memory | None = None,
+    rooms: Mapping[int, Room] | None = None,
     progress: Progress = silent,
 ) -> list[bytes]:
     """Runs a capture again, up to the launch after `launches`. Returns its copies to the host.
 
     With a `config`, each `Outcome` has the launch's footprint and its blocks' cycles. `memory`
-    is an empty one to use, so that the caller can look into it. Raises `InputError` if a kernel
-    faults, or if a copy differs from the one that was recorded.
+    is an empty one to use, so that the caller can look into it. `rooms` replace an H100's for some
+    launches. Raises `InputError` if a kernel faults, or if a copy differs from the recorded one.
     """
     check_limit("launches", launches)
-    executor = Executor(config=config, observer=observer, budget=budget, memory=memory)
+    executor = Executor(config=config, observer=observer, budget=budget, memory=memory, rooms=rooms)
     total = sum(isinstance(operation, Launch) for operation in capture.operations)
     total = min(total, launches or total)
     copies = []

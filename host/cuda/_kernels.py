@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from ...spec.residency import Room
 from ..interpreter import kernel_name
 from ..ptx import Module, layout
 from ..ptx.reach import static_shared_bytes
@@ -79,6 +80,9 @@ class Kernel:
         warps = round_up(threads, _WARP) // _WARP
         by_shared = (MAX_SHARED + _RESERVED_SHARED) // taken
         return min(_BLOCKS_PER_SM, self._warps_per_sm // warps, by_shared)
+
+    def room(self, block: Dim3, shared: int) -> Room:
+        return Room("the H100 that programs see", SMS, self.occupancy(math.prod(block), shared))
 
     def check(self, grid: Dim3, block: Dim3, shared: int, allowed: int = MAX_SHARED) -> None:
         """Refuses a launch that could not run. `allowed` counts static shared memory too."""

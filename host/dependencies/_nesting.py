@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.nesting import Spawn
+from ...spec.residency import Waiting
 from ..cuda.operations import Launch
 from ..interpreter import Descendants
 
@@ -21,6 +22,7 @@ class DeviceWork:
     cycles: NDArray[np.uint32]
     work: NDArray[np.uint32]
     spawns: NDArray[np.void]
+    waiting: dict[int, Waiting]
 
 
 def device_work(
@@ -54,11 +56,17 @@ def device_work(
     moved = (np.cumsum(size) - size)[order] - first
     blocks = np.repeat(moved[len(sizes) :], size[order[len(sizes) :]])
     blocks += np.arange(len(blocks))
+    grids = np.concatenate([family.grids for _, family in families.values()])
+    waiting = {
+        int(renumbered[len(sizes) + old]): Waiting(*grids[["needed", "enough"]][old].item())
+        for old in np.flatnonzero(grids["enough"])
+    }
     return DeviceWork(
         [launches[old] for old in (order[len(sizes) :] - len(sizes)).tolist()],
         np.concatenate([family.cycles for _, family in families.values()])[blocks],
         np.concatenate([family.work for _, family in families.values()])[blocks],
         spawns[np.argsort(spawns["block"], kind="stable")],
+        waiting,
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.errors import InputError
+from ...spec.residency import Waiting
 from ...spec.workload import MAX_BLOCKS
 from ..cuda.operations import Launch, Operation
 from ..interpreter import Descendants, Outcome
@@ -22,6 +23,7 @@ class Profile:
         self._work = self._cycles.copy()
         self._families: dict[int, tuple[Launch, Descendants]] = {}
         self._blocks = 0
+        self._waiting: dict[int, Waiting] = {}
 
     def __call__(self, operation: Operation, outcome: Outcome | None) -> None:
         if outcome is None:
@@ -33,6 +35,8 @@ class Profile:
         self._blocks += len(outcome.cycles)
         if outcome.descendants and isinstance(operation, Launch):
             self._add_family(len(self._cycles) - 1, operation, outcome.descendants)
+        if outcome.waiting:
+            self._waiting[len(self._cycles) - 1] = outcome.waiting
         self._cycles.append(outcome.cycles)
         self._work.append(outcome.work)
 
@@ -52,6 +56,12 @@ class Profile:
     def durations(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
         """`Workload.cycles` and `Workload.work`."""
         return np.concatenate(self._cycles), np.concatenate(self._work)
+
+    def waiting(self) -> dict[int, Waiting]:
+        """`Workload.waiting`."""
+        some = any(family.grids["enough"].any() for _, family in self._families.values())
+        found = self.device_work() if some else None
+        return self._waiting | (found.waiting if found else {})
 
     def device_work(self) -> DeviceWork | None:
         """What the blocks launched, if anything."""

@@ -49,6 +49,7 @@ def program_workload(
         work=work,
         names=_KernelNames(graph),
         streams=graph.streams,
+        waiting=profile.waiting(),
         nested=_nested(capture, profile),
         **workload_edges(profile.graph(), config),
     )

@@ -21,6 +21,7 @@ from ..cuda.operations import Allocate, Capture, Dim3, Launch, Load
 from ..dependencies import Profile, program_workload
 from ..driver import Image, build_image, register_values
 from ..interpreter import kernel_name
+from ..residency import check_residency
 from ._faults import describe_fault
 from ._layout import Layout, lay_out
 from ._reference import interpret
@@ -132,6 +133,7 @@ def load_program(
     ]
     workload = _with_needs(workload, [kernel.registers for kernel in kernels], shared)
     demands(workload, config)
+    check_residency(workload, config, capture, budget)
     layout = lay_out(allocations, launches, kernels, config)
 
     if printing := sorted({kernel_name(kernel.name) for kernel in kernels if kernel.prints}):

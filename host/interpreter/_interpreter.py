@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...spec.config import Config
+from ...spec.config import PRESETS, WARP_THREADS, Config
 from ...spec.errors import InputError, InputWarning
 from ...spec.gpu import CODE_BLOCK_BYTES
 from ...spec.isa import INSTRUCTION_BYTES
 from ...spec.nesting import SPAWN
 from ...spec.progress import Progress, silent
+from ...spec.residency import Room, Waiting
 from ..footprint import BOX
 from ..ptx import Module
 from ..ptx.reach import launchable_kernels
@@ -47,7 +48,8 @@ class Descendants:
 
     kernels: tuple[str, ...]
     grids: NDArray[np.void]
-    """Each one's `kernel` (among `kernels`), `grid`, `block`, dynamic `shared` and `depth`."""
+    """Each one's `kernel` (among `kernels`), `grid`, `block`, dynamic `shared` and `depth`;
+    and the fields of its `Waiting`, or zeros."""
     spawns: NDArray[np.void]
     """`SPAWN` rows, by block and then in that block's order. The cycles need a `config`."""
     cycles: NDArray[np.uint32]
@@ -69,6 +71,8 @@ class Outcome:
     work: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
     """The cycles of those for which it occupies the issue port, or its busiest unit."""
     descendants: Descendants | None = None
+    waiting: Waiting | None = None
+    """If its blocks wait for one another."""
 
 
 class Interpreter:
@@ -93,16 +97,20 @@ class Interpreter:
         shared: int = 0,
         budget: int = DEFAULT_BUDGET,
         config: Config | None = None,
+        room: Room | None = None,
         progress: Progress = silent,
     ) -> Outcome:
         """One launch, with its descendants. `arguments` are laid out as by `ptx.layout`.
 
+        `room` bounds its blocks under way; by default it is an H100's for their threads.
         A fault raises `KernelError`.
         An out-of-bounds read gives 0, and an `InputWarning` the first time for each instruction.
         """
         decoded = self._decoded(kernel)
         request = self._request(decoded, (*grid, 1, 1)[:3], (*block, 1, 1)[:3], arguments, shared)
         request.budget = max(0, min(budget, 1 << 63))
+        room = room or _room_by_threads(math.prod(block))
+        request.room = room.blocks
         if config:
             request.latencies = (
                 config.lanes,
@@ -118,14 +126,19 @@ class Interpreter:
         if decoded.launches:
             request.launchable = table = self._launch_table(timed=bool(request.costs))
             request.launchable_count = len(table)
+            request.device_rooms = _DEVICE_ROOMS
         status, advance = Status(), library().advance
         advance(self._engine, decoded.program, request, status)
-        while self._goes_on(decoded, request, status):
+        while self._goes_on(decoded, request, status, room):
             progress(f"running {kernel_name(kernel)}", status.finished, math.prod(grid))
             advance(self._engine, None, None, status)
         descendants = self._descendants(status, timed=bool(config))
+        *_, needed, enough = _array(status.grids, 1, GRID).item()
+        waiting = Waiting(needed, enough) if enough else None
         if not config:
-            return Outcome(_printed(status), status.instructions, descendants=descendants)
+            return Outcome(
+                _printed(status), status.instructions, descendants=descendants, waiting=waiting
+            )
         return Outcome(
             _printed(status),
             status.instructions,
@@ -133,6 +146,7 @@ class Interpreter:
             _array(status.cycles, status.finished, _COUNT),
             _array(status.work, status.finished, _COUNT),
             descendants=descendants,
+            waiting=waiting,
         )
 
     def _decoded(self, kernel: str) -> Kernel:
@@ -209,12 +223,13 @@ class Interpreter:
         request.region_count, request.regions = self._memory.table()
         return request
 
-    def _goes_on(self, kernel: Kernel, request: Request, status: Status) -> bool:
+    def _goes_on(self, kernel: Kernel, request: Request, status: Status, room: Room) -> bool:
         """Whether the launch has more to do. Passes on what the engine has reported."""
         for at in range(status.report_count):
             report = status.reports[at]
             culprit, shape = self._grid_of(report, status) if report.grid else (kernel, request)
-            message = describe(report, culprit, shape, self._memory)
+            its_room = _room_by_threads(math.prod(shape.block)) if report.grid else room
+            message = describe(report, culprit, shape, self._memory, its_room)
             if report.kind not in (Report.STRAY_READ, Report.WARNING):
                 raise KernelError(message, _printed(status))
             # Kernels that share a function each have their own steps for it.
@@ -238,6 +253,15 @@ class KernelError(InputError):
     def __init__(self, cause: str, printed: bytes = b"") -> None:
         super().__init__(cause)
         self.printed = printed
+
+
+def _room_by_threads(threads: int) -> Room:
+    h100 = PRESETS["h100"]
+    by_warps = h100.warps_per_sm // -(-threads // WARP_THREADS)
+    return Room("an H100", h100.sms, min(h100.blocks_per_sm, by_warps))
+
+
+_DEVICE_ROOMS = tuple(_room_by_threads(WARP_THREADS * warps).blocks for warps in range(1, 33))
 
 
 def _printed(status: Status) -> bytes:

@@ -1,7 +1,9 @@
 """The words for what the engine reports."""
 
+import math
 from collections.abc import Sequence
 
+from ...spec.residency import Room
 from ._decoder import Kernel
 from ._engine import SHARED_START, Report, Request, Window
 from ._memory import Memory
@@ -10,12 +12,16 @@ from ._names import kernel_name
 _NEAR = 1 << 32
 
 
-def describe(report: Report, kernel: Kernel, request: Request, memory: Memory) -> str:
+def describe(report: Report, kernel: Kernel, request: Request, memory: Memory, room: Room) -> str:
     """Such as `app.cu:7 (PTX line 40): kernel k, block (2,0,0), thread (5,0,0): what happened`."""
     instruction = kernel.origins[report.step]
     block, thread = _index(report.block, request.grid), _index(report.thread, request.block)
     if report.kind in (Report.OTHER, Report.WARNING):
         cause = report.text.decode(errors="replace")
+    elif report.kind == Report.NO_ROOM:
+        cause = room.too_small(math.prod(request.grid))
+    elif report.kind == Report.PERHAPS_NO_ROOM:
+        cause = f"{report.text.decode()}. Perhaps {room.too_small(math.prod(request.grid))}"
     elif report.kind == Report.REFUSED:
         cause = kernel.refusals[report.step]
     else:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...host.residency import describe_room
 from ...spec.errors import CheckError
 from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
 from ...spec.progress import Progress, silent
@@ -78,5 +79,6 @@ def _explain(machine: Machine, program: "GpuProgram", errors: list[str]) -> str:
     name = program.workload.names[int(program.workload.first_block[launch])]
     return (
         f"{text}. Block {block} of launch {launch} ({name}) has run on SM {sm} since cycle "
-        f"{start:,}; does it loop for ever, or wait for a block that has no room to start?"
+        f"{start:,}; does it loop for ever, or wait for a block that has no room to start? "
+        f"{describe_room(program.workload, program.config, launch)}"
     )

@@ -29,6 +29,7 @@ def write_summary(comparison: Comparison, path: Path) -> None:
             "device_blocks": flat.blocks - workload.blocks,
             "device_launches": len(flat.launches) - len(workload.launches),
             "depth": int(family_of(workload).depth.max(initial=0)),
+            "waiting_launches": sorted(workload.waiting),
             "scale": workload.scale,
             **{f"{kind.name.lower()}s": len(workload.nodes_of(kind)) for kind in Waypoint},
         },

@@ -16,6 +16,7 @@ ROUNDINGS = ("rn", "rz", "rm", "rp")
 INTEGERS = ("u16", "u32", "u64", "s16", "s32", "s64")
 BITS = ("b16", "b32", "b64")
 FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f64")
+_COOPERATIVE = ", for the grid barrier of cooperative groups (<gridloom/grid_barrier.cuh> works)"
 
 
 class RefusalError(Exception):
@@ -82,7 +83,8 @@ class Step:
         if not isinstance(operand, Name) or operand.offset:
             raise RefusalError("an operand should be a register")
         if (room := self.frame.type_of(operand.text)) is None:
-            raise RefusalError(f"the RTL SM has no '{operand.text}'")
+            hint = _COOPERATIVE * (operand.text in ("%envreg1", "%envreg2"))
+            raise RefusalError(f"the RTL SM has no '{operand.text}'{hint}")
         if (room == "pred") != (kind == "pred") or TYPE_BYTES[room] < TYPE_BYTES[kind]:
             raise RefusalError(f"'{operand.text}' is a .{room} and not a .{kind}")
         return operand.text, room

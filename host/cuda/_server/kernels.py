@@ -131,8 +131,8 @@ class Kernels:
         grid, block = (grid_x, grid_y, grid_z), (block_x, block_y, block_z)
         kernel.check(grid, block, shared, self._allowed_shared.get(handle, DEFAULT_SHARED))
         blocks = math.prod(grid)
-        if cooperative and blocks > SMS * kernel.occupancy(math.prod(block), shared):
-            cause = f"the {blocks} blocks of a cooperative launch do not fit on the GPU at once"
+        if cooperative and blocks > (room := kernel.room(block, shared)).blocks:
+            cause = f"all {blocks:,} blocks of a cooperative launch must be resident, and {room}"
             raise RefusalError(cause, Code.COOPERATIVE_LAUNCH_TOO_LARGE)
         arguments = self._with_device_addresses(arguments)
 

@@ -14,7 +14,7 @@ from .translation import RefusalError, Rule, Translation, bits_of, upper
 _TYPES = tuple(TYPE_BYTES.keys() - {"pred"})
 _SCOPES = ("cta", "cluster", "gpu", "sys")
 HINTS = ("weak", "release", "nc", "ca", "cg", "cs", "lu", "wb", "wt", "L1", "L2", *_SCOPES)
-_POLLING = ("volatile", "relaxed", "acquire", "acq_rel", "mmio", "cv")
+POLLING = ("volatile", "relaxed", "acquire", "acq_rel", "mmio", "cv")
 _WIDEST = 16
 _ATOMICS = ("add", "and", "or", "xor", "exch", "cas", "min", "max", "inc", "dec")
 
@@ -48,7 +48,7 @@ def _space(t: Translation) -> str | None:
 def _operands(t: Translation, count: int) -> Sequence[Operand]:
     """Without a cache policy, which is a hint like the modifiers that this removes."""
     hinted = "L2::cache_hint" in t.instruction.modifiers
-    t.ignore(*HINTS, *_POLLING)
+    t.ignore(*HINTS, *POLLING)
     return t.operands(count, *[count + 1] * hinted)[:count]
 
 
@@ -93,7 +93,7 @@ def _load(t: Translation) -> None:
         value = t.temporary(rows)
         words = [upper(value, row) for row in range(rows)]
     t.timed = t.emit(f"load.{place.space}.{size}", place.base, *words, offset=place.offset)
-    if place.space != "local" and set(_POLLING).intersection(t.instruction.modifiers):
+    if place.space != "local" and set(POLLING).intersection(t.instruction.modifiers):
         t.emit(f"poll.{place.space}", place.base, words[0], offset=1)
     if not direct:
         unpack(t, items, kind, words[0])

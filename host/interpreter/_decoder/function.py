@@ -19,10 +19,13 @@ from . import (
 )
 from .assembly import Assembly, Step
 from .frame import Frame
+from .spinning import Spinning
 from .translation import RefusalError, Rule, Translation
 
 _MOST_ROWS = 1 << 16
 _MOST_LOCAL = 512 << 10
+_WATCHES = 2
+"""In the offset of a `poll` step."""
 _FLOATS = {"f16", "f16x2", "bf16", "bf16x2", "f32", "f64"}
 _RULES: Mapping[str, Rule] = {
     **accesses.RULES,
@@ -77,15 +80,25 @@ class _Assembler:
         followers: list[int | Loop] = [*entries[1:], then]
         for part, following in zip(parts, followers, strict=True):
             if isinstance(part, Loop):
-                entry = len(self._steps)
-                if not open_:
-                    self._steps.append(Step("enter_loop", self._latest))
-                self._add(part.parts, {**open_, part.header: part}, part)
-                self._starts[part] = len(self._steps)
-                self._steps.append(Step("loop", self._latest, offset=self._starts[part.header]))
-                self._starts[part.header] = entry
+                self._add_loop(part, open_)
             else:
                 self._add_block(part, open_, following)
+
+    def _add_loop(self, loop: Loop, open_: Mapping[int, Loop]) -> None:
+        entry, spinning = len(self._steps), Spinning(self._flow, loop)
+        waits, polls = spinning.only_waits(), spinning.polls()
+        if not open_:
+            self._steps.append(Step("enter_loop", self._latest))
+        if waits:
+            self._steps.append(Step("enter_wait", self._latest))
+        self._add(loop.parts, {**open_, loop.header: loop}, loop)
+        for step in self._steps[entry:]:
+            if step.name == "poll.generic" and id(step.origin) in polls:
+                step.offset |= _WATCHES
+        self._starts[loop] = len(self._steps)
+        back = Step("wait" if waits else "loop", self._latest, offset=self._starts[loop.header])
+        self._steps.append(back)
+        self._starts[loop.header] = entry
 
     def _add_block(self, number: int, open_: Mapping[int, Loop], following: int | Loop) -> None:
         self._starts[number] = len(self._steps)

@@ -77,7 +77,10 @@ FUNCTION = np.dtype(
     align=True,
 )
 GRID = np.dtype(
-    [("kernel", "u4"), ("grid", "u4", 3), ("block", "u4", 3), ("shared", "u4"), ("depth", "u4")]
+    [
+        *(("kernel", "u4"), ("grid", "u4", 3), ("block", "u4", 3), ("shared", "u4")),
+        *((name, "u4") for name in ("depth", "needed", "enough")),
+    ]
 )
 
 
@@ -110,6 +113,8 @@ class Request(Structure):
         ("dynamic_shared", c_uint32),
         ("argument_bytes", c_uint32),
         ("budget", c_uint64),
+        ("room", c_uint32),
+        ("device_rooms", c_uint32 * 32),
         ("latencies", c_uint32 * 5),
         ("region_count", c_uint32),
         ("regions", c_void_p),
@@ -125,7 +130,9 @@ class Request(Structure):
 
 
 class Report(Structure):
-    OTHER, REFUSED, MISALIGNED, STRAY_READ, STRAY_WRITE, WARNING = range(6)
+    OTHER, REFUSED, MISALIGNED, STRAY_READ, STRAY_WRITE, WARNING, NO_ROOM, PERHAPS_NO_ROOM = range(
+        8
+    )
     _fields_ = (
         ("kind", c_uint32),
         ("step", c_uint32),

@@ -102,7 +102,10 @@ Block::Stop Block::run() {
     Warp& warp = warps[turn];
     if (!warp.live || warp.waiting) continue;
     u64 before = warp.executed;
+    const Mask runnable = warp.runnable();
+    warp.polls.stuck = 0;
     Warp::Stop stop = warp.run();
+    launch->waiting.moved |= warp.polls.stuck != runnable;
     launch->family->instructions += warp.executed - before;
     if (stop == Warp::paused) return paused;
     stirred |= stop == Warp::yielded;
@@ -128,12 +131,15 @@ void Block::deadlock() const {
   stop_here("deadlock: the barrier waits for threads that never reach it");
 }
 
-void Block::stop_here(const char* why) const {
+void Block::stop_here(const char* why, Report::Kind kind) const {
   const Warp& warp = warps[turn < warps.size() && warps[turn].live ? turn : lowest(live)];
   auto moving = std::find_if(warp.paths.rbegin(), warp.paths.rend(),
                              [](const Path& path) { return path.state <= Path::yielded; });
-  if (moving != warp.paths.rend()) fail(warp, *moving->next, lowest(moving->lanes), "%s", why);
-  fail(warp, warp.paths[0].next[-1], lowest(warp.paths[0].lanes), "%s", why);
+  Report error = moving != warp.paths.rend()
+                     ? report(warp, *moving->next, lowest(moving->lanes), kind)
+                     : report(warp, warp.paths[0].next[-1], lowest(warp.paths[0].lanes), kind);
+  std::strncpy(error.text, why, sizeof error.text - 1);
+  throw error;
 }
 
 }  // namespace gridloom

@@ -49,9 +49,19 @@ void loop(Warp& warp, const Step& step, Mask) {
     polls.repeats = polls.seen == polls.seen_before ? polls.repeats + 1 : 0;
     polls.seen_before = polls.seen;
     polls.seen = 0;
-    if (polls.repeats >= 2) warp.yield();
+    if (polls.repeats >= 2) warp.spin();
   }
   warp.check_slice();
+}
+
+// The way back in a loop that only waits, whether or not its loads are volatile.
+void wait(Warp& warp, const Step& step, Mask lanes) {
+  bool& doubtful = warp.launch->waiting.doubtful;
+  const bool before = doubtful;
+  warp.polls.seen |= 1;
+  loop(warp, step, lanes);
+  if (!warp.lanes) warp.polls.stuck |= lanes;
+  doubtful = before;
 }
 
 // The operands are the callee's address and the rows of its parameters. These lie `offset` rows
@@ -91,8 +101,9 @@ void return_(Warp& warp, const Step&, Mask lanes) {
   warp.leave(lanes);
 }
 
-// Notes an address and the value that a volatile or atomic access found there. `offset` is 0 for
-// a counter that only goes up, which is no sign of waiting unless it stands still.
+// Notes an address and the value that a volatile or atomic access found there. Bit 0 of `offset`
+// is clear for a counter that only goes up, which is no sign of waiting unless it stands still.
+// Bit 1 is set if a loop watches the address.
 template <bool Shared>
 void poll(Warp& warp, const Step& step, Mask lanes) {
   const Row *address = warp.row(step.operands[0]), &value = *warp.row(step.operands[1]);
@@ -100,8 +111,10 @@ void poll(Warp& warp, const Step& step, Mask lanes) {
   for (u32 lane = 0; lane < warp_size; ++lane)
     sum += (address[0][lane] * 0x9e3779b1 + value[lane]) & -u32((lanes & lane_bits[lane]) != 0);
   warp.polls.seen = (warp.polls.seen * 0x9e3779b97f4a7c15 + sum) << 1 | 1;
-  warp.polls.suspect |= step.offset != 0;
-  warp.polls.global |= !Shared && address[1][lowest(lanes)] != shared_window;
+  const bool global = !Shared && address[1][lowest(lanes)] != shared_window;
+  warp.polls.suspect |= step.offset & 1;
+  warp.polls.global |= global;
+  warp.launch->waiting.polled |= global && step.offset & 2;
 }
 
 void fence(Warp& warp, const Step&, Mask) {
@@ -120,6 +133,8 @@ const Operations operations{{
     {"branch_indexed", branch_indexed},
     {"enter_loop", enter_loop},
     {"loop", loop},
+    {"enter_wait", [](Warp& warp, const Step&, Mask) { warp.launch->waiting.moved = true; }},
+    {"wait", wait},
     {"call", call},
     {"return", return_},
     {"exit", [](Warp& warp, const Step&, Mask lanes) { warp.exit(lanes); }},

@@ -63,6 +63,8 @@ bool Family::begin_eligible() {
   wanted.arguments = arguments.data();
   wanted.argument_bytes = arguments.size();
   wanted.costs = kernel.costs;
+  const u32 threads = grid.block[0] * grid.block[1] * grid.block[2];
+  wanted.room = request_.device_rooms[(threads - 1) / warp_size];
   begin(number, kernel.program, wanted);
   return true;
 }
@@ -72,9 +74,14 @@ bool Family::advance() {
   while (!active_.empty()) {
     Launch::Stop stop = active_.back()->advance();
     if (stop == Launch::paused) return false;
+    active_.back()->waiting.other_grids_ran();
     eligible_.insert(eligible_.end(), asked_.rbegin(), asked_.rend());
     asked_.clear();
     if (stop == Launch::ended) {
+      if (const Launch& done = *active_.back(); done.blocks > 1 && done.waiting.has_waited()) {
+        grids[done.number].needed = done.waiting.needed;
+        grids[done.number].enough = done.waiting.enough;
+      }
       close(active_.back()->number);
       spares_.push_back(std::move(active_.back()));
       active_.pop_back();

@@ -11,6 +11,7 @@ struct Grid {
   u32 grid[3], block[3];
   u32 dynamic_shared;
   u32 depth;
+  u32 needed, enough;  // waiting.h; 0 unless its blocks wait for one another
 };
 
 // Blocks and grids are numbered across the family. Grid 0 is the host's.
@@ -45,6 +46,7 @@ class Family {
 
   // For a running launch.
   bool should_pause() const { return effort() >= pause_at_; }
+  bool has_one_grid() const { return active_.size() == 1 && eligible_.empty() && asked_.empty(); }
   bool has_asked() const { return !asked_.empty(); }
   bool has_eligible_for(const Launch& launch) const { return eligible_.size() > launch.beneath; }
   bool is_over_budget() const { return charge() - charge_at_finish_ > request_.budget; }

@@ -9,8 +9,6 @@ namespace gridloom {
 namespace {
 
 constexpr u64 patience = 16;  // rounds of waiting, after which other grids get their turn
-// What the largest GPU holds, so that every grid barrier that could end there ends here.
-constexpr u64 resident_blocks = 132 * 32, resident_threads = 132 * 2048;
 
 u32 saturated(u64 cycles) { return std::clamp<u64>(cycles, 1, ~0u); }
 
@@ -49,6 +47,7 @@ void Launch::start(Family& owner, u32 grid, const Program& kernel, const Request
   threads = request.block[0] * request.block[1] * request.block[2];
   blocks = u64(request.grid[0]) * request.grid[1] * request.grid[2];
   started = finished = idle_turns = 0;
+  waiting = {};
   recording = request.latencies.lanes != 0;
   if (sites.size() < program.step_count) sites.resize(program.step_count);
   std::memset(workspace, 0, sizeof workspace);
@@ -78,8 +77,15 @@ void Launch::index_threads() {
 }
 
 void Launch::choose() {
-  u64 resident = suspended.size() + 1;
-  if (started < blocks && resident <= resident_blocks && resident * threads <= resident_threads) {
+  instructions_at_turn = family->instructions;
+  const Waiting::Next next =
+      waiting.choose(suspended.size(), blocks - started, request.room, family->has_one_grid());
+  if (next == Waiting::no_room) suspended.front()->stop_here("", Report::no_room);
+  if (next == Waiting::deadlock && blocks > 1)
+    suspended.front()->stop_here(
+        "deadlock: every block that has not ended waits for another. Do all of them reach each "
+        "grid barrier, and is its memory set up?");
+  if (next == Waiting::start) {
     running = spare ? std::move(spare) : std::make_unique<Block>();
     running->start(*this, started++);
     idle_turns = 0;
@@ -102,6 +108,7 @@ void Launch::retire() {
     family->spawns.push_back(spawn);
   }
   ++finished;
+  waiting.finished();
   idle_turns = 0;
   spare = std::move(running);
 }
@@ -115,6 +122,7 @@ Launch::Stop Launch::advance() {
     if (stop == Block::finished) {
       retire();
     } else if (stop == Block::yielded) {
+      waiting.yielded(family->instructions - instructions_at_turn);
       running->footprint.suspend();
       suspended.push_back(std::move(running));
       if (family->has_asked()) return idle_turns = 0, gave_way;
@@ -127,7 +135,7 @@ Launch::Stop Launch::advance() {
 
 void Launch::exceed_budget() const {
   char why[400];
-  int length = std::snprintf(
+  std::snprintf(
       why, sizeof why,
       "the instruction budget ran out: %llu warp instructions passed and no block %s, raise the "
       "budget",
@@ -135,11 +143,8 @@ void Launch::exceed_budget() const {
       family->grids.size() > 1
           ? "of the host's launch ended. If no loop and no chain of launches is endless"
           : "ended. If the kernel is not in an endless loop");
-  if (started < blocks && !suspended.empty())
-    std::snprintf(why + length, sizeof why - length,
-                  ". %zu blocks wait, perhaps for others for which a GPU would have no room",
-                  suspended.size() + 1);
-  if (running->live) running->stop_here(why);
+  const bool full = waiting.spun && started < blocks && suspended.size() + 1 >= request.room;
+  if (running->live) running->stop_here(why, full ? Report::perhaps_no_room : Report::other);
   fail(running->warps[0], running->warps[0].next[-1], 0, "%s", why);
 }
 

@@ -8,6 +8,7 @@
 
 #include "children.h"
 #include "footprint.h"
+#include "waiting.h"
 #include "warp.h"
 
 namespace gridloom {
@@ -56,6 +57,7 @@ struct Request {
   u32 grid[3], block[3];
   u32 dynamic_shared, argument_bytes;
   u64 budget;
+  u32 room, device_rooms[32];  // the blocks that can be under way; of a child grid, by its warps
   Latencies latencies;
   u32 region_count;
   const Region* regions;  // in order of address
@@ -70,7 +72,9 @@ struct Request {
 
 // An error or a warning. Python words the place, and what lies near an address.
 struct Report {
-  enum Kind : u32 { other, refused, misaligned, stray_read, stray_write, warning };
+  enum Kind : u32 {
+    other, refused, misaligned, stray_read, stray_write, warning, no_room, perhaps_no_room
+  };
   Kind kind;
   u32 step;
   u64 block;
@@ -114,7 +118,7 @@ struct Block {
   // Lets the warps at a barrier go, if it waits for no other.
   void release(Barrier& barrier);
   // Fails at the place where a warp stands.
-  [[noreturn]] void stop_here(const char* why) const;
+  [[noreturn]] void stop_here(const char* why, Report::Kind kind = Report::other) const;
 
  private:
   [[noreturn]] void deadlock() const;
@@ -131,6 +135,7 @@ struct Launch {
   u32 threads;  // of a block
   u64 blocks, started, finished;
   u64 idle_turns;  // for which its blocks have only waited
+  u64 instructions_at_turn;
   bool recording;
 
   std::vector<Site> sites;          // by step
@@ -140,6 +145,7 @@ struct Launch {
 
   std::unique_ptr<Block> running, spare;
   std::deque<std::unique_ptr<Block>> suspended;
+  Waiting waiting;
 
   void start(Family& owner, u32 grid, const Program& kernel, const Request& wanted);
   // Grids of one kernel share its constants, so each fills them before it runs.

@@ -130,6 +130,19 @@ Warp::Stop Warp::run() {
   return why;
 }
 
+Mask Warp::runnable() const {
+  Mask found = 0;
+  for (const Path& path : paths)
+    if (path.state <= Path::yielded) found |= path.lanes;
+  return found;
+}
+
+void Warp::spin() {
+  launch->waiting.doubtful = true;
+  launch->waiting.spun |= polls.global;
+  yield();
+}
+
 void Warp::yield() {
   block->yielding |= polls.global;
   polls.suspect = polls.global = false;
@@ -142,7 +155,7 @@ void Warp::check_slice() {
   slice_end = executed + slice;
   pausing = true;
   stop = nullptr;
-  if (lanes && (polls.suspect || ++slices % patience == 0)) yield();
+  if (lanes && (polls.suspect || ++slices % patience == 0)) spin();
 }
 
 void Warp::exit(Mask leaving) {

@@ -42,6 +42,7 @@ struct Polls {
   u32 repeats = 0;
   bool suspect = false;  // since the last yield, it did something that waiting loops do
   bool global = false;   // and another block could be what it waits for
+  Mask stuck = 0;        // lanes that gave way in this turn, in a loop that only waits
 };
 
 struct Warp {
@@ -82,6 +83,7 @@ struct Warp {
 
   void start(Block& owner, u32 index, Mask threads);
   Stop run();
+  Mask runnable() const;
 
   // Sets lanes aside, joining them to others at the same place.
   void park(Path path);
@@ -95,6 +97,8 @@ struct Warp {
   // Called on every way round a loop or into a call, so that nothing runs unchecked for long.
   void check_slice();
   void yield();
+  // Yields in a loop that may be waiting for a value in memory.
+  void spin();
   void exit(Mask leaving);
 
   // In collectives.cpp and barriers.cpp: what may go on, now that lanes have arrived or exited.
