@@ -22,8 +22,8 @@ struct Cooperative : gridloom::SimpleBarrier {
     __device__ void sync() const { cooperative_groups::this_grid().sync(); }
 };
 
-// What users write. This one's loop only waits; the next one's also counts in memory.
-template <bool Counts>
+// What users write. A loop that also stores cannot be told from one that works.
+template <bool Stores>
 struct Own : gridloom::SimpleBarrier {
     cudaError_t create(dim3 grid) { return allocate(grid, 2, 0); }
     __device__ void sync() const {
@@ -34,7 +34,7 @@ struct Own : gridloom::SimpleBarrier {
             for (unsigned pause = 8; (atomicAdd(words_, 0) ^ before) >> 31 == 0;) {
                 __nanosleep(pause);
                 if (pause < 256) pause *= 2;
-                if (Counts) atomicAdd(words_ + 1, 1);
+                if (Stores) static_cast<volatile unsigned *>(words_)[1] = 0;
             }
             __threadfence();
         }
@@ -93,6 +93,12 @@ struct TooSmall : gridloom::LockFreeBarrier {
     cudaError_t create(dim3 grid) { return LockFreeBarrier::create(grid.x - 1); }
 };
 
+struct Skipped : gridloom::TreeBarrier {
+    __device__ void sync() const {
+        if (blockIdx.x != 1) TreeBarrier::sync();
+    }
+};
+
 int main(int, char **argv) {
     std::string kind = argv[1];
     unsigned rounds = atoi(argv[2]);
@@ -103,8 +109,9 @@ int main(int, char **argv) {
     if (kind == "lock_free") return test<gridloom::LockFreeBarrier>(rounds, grid, block);
     if (kind == "none") return test<NoBarrier>(rounds, grid, block);
     if (kind == "own") return test<Own<false>>(rounds, grid, block);
-    if (kind == "counting") return test<Own<true>>(rounds, grid, block);
+    if (kind == "storing") return test<Own<true>>(rounds, grid, block);
     if (kind == "cooperative") return test<Cooperative>(rounds, grid, block, true);
     if (kind == "too_small") return test<TooSmall>(rounds, grid, block);
+    if (kind == "skipped") return test<Skipped>(rounds, grid, block);
     return 2;
 }
