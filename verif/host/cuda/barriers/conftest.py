@@ -12,7 +12,9 @@ def exchange():
     def captured(barrier, grid, block=32, rounds=3, **options):
         shapes = [(*shape, 1, 1)[:3] for shape in map(_tuple, (grid, block))]
         arguments = [barrier, *map(str, (rounds, *shapes[0], *shapes[1]))]
-        return capture(Path(__file__).with_name("exchange.cu"), ProgramOptions(arguments, **options))
+        return capture(
+            Path(__file__).with_name("exchange.cu"), ProgramOptions(arguments, **options)
+        )
 
     return captured
 

@@ -102,7 +102,9 @@ def test_every_signal_and_wait_is_fenced_and_no_fence_is_spare(exchange, barrier
 def test_a_header_that_lacks_a_block_barrier_fails(exchange, tmp_path, which):
     parts = (include_folder() / "gridloom/grid_barrier.cuh").read_text().split("__syncthreads();")
     assert len(parts) == 8
-    text = "__syncthreads();".join([*parts[:which], "".join(parts[which:][:2]), *parts[which + 2 :]])
+    text = "__syncthreads();".join(
+        [*parts[:which], "".join(parts[which:][:2]), *parts[which + 2 :]]
+    )
     (tmp_path / "gridloom").mkdir()
     (tmp_path / "gridloom/grid_barrier.cuh").write_text(text)
     with pytest.raises((InputError, CheckError), match=r"status 1|wrong memory|deadlock"):

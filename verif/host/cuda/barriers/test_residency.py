@@ -32,7 +32,11 @@ def test_a_cooperative_launch_is_refused_as_cuda_does(exchange):
 @pytest.mark.parametrize(
     ("barrier", "sm"),
     [
-        *((one, sm) for one in ("simple", "lock_free", "own", "storing") for sm in ("timed", "rtl")),
+        *(
+            (one, sm)
+            for one in ("simple", "lock_free", "own", "storing")
+            for sm in ("timed", "rtl")
+        ),
         ("cooperative", "timed"),
     ],
 )
