@@ -90,6 +90,8 @@ class Workload:
     """What a program printed."""
     analysis_seconds: float | None = None
     """The host's time to foresee the edges."""
+    accessed_bytes: int | None = None
+    """Of global memory, summed over the footprints of a program's blocks."""
 
     @property
     def blocks(self) -> int:

@@ -1,13 +1,18 @@
 """The launch-time analysis of a whole program."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...spec.progress import Progress, silent
 from ..analysis import Access, KernelAnalysis, Prediction, load_evaluator
 from ..cuda.operations import Allocate, Capture, Free, Launch, Load, Operation
 from ..deplink.graph import decode
+from ..footprint import ALL_MEMORY, BOX, READ
 from ._graph import DependencyGraph
 from ._waves import DeclaredTracker
 
@@ -55,9 +60,16 @@ class Foresight:
 
 
 def foresee(
-    capture: Capture, *, keep_synchronize: bool = False, progress: Progress = silent
+    capture: Capture,
+    *,
+    keep_synchronize: bool = False,
+    together: Container[int] = (),
+    progress: Progress = silent,
 ) -> Foresight:
-    """A program's dependencies, from its PTX, launch shapes and arguments. No kernel runs."""
+    """A program's dependencies, from its PTX, launch shapes and arguments. No kernel runs.
+
+    `together` numbers the launches whose blocks must all become ready at once.
+    """
     progress("Loading the analysis", None, None)
     load_evaluator()
     tracker, analyst = DeclaredTracker(keep_synchronize=keep_synchronize), Analyst()
@@ -71,7 +83,8 @@ def foresee(
             continue
         progress("Analysing the launches", done, launches)
         prediction = analyst.predict(operation)
-        tracker.add(operation, prediction.boxes)
+        gated = done in together and operation.links is None
+        tracker.add(operation, _gated(prediction.boxes, operation) if gated else prediction.boxes)
         key = operation.module, operation.kernel
         if key not in reports:
             reports[key] = KernelReport(*key, analyst.analysis(operation).accesses)
@@ -81,6 +94,16 @@ def foresee(
         done += 1
     graph = tracker.graph()
     return Foresight(graph, tuple(reports.values()), time.perf_counter() - began)
+
+
+def _gated(boxes: NDArray[np.void], launch: Launch) -> NDArray[np.void]:
+    """Each block also reads all memory. Were some to start early and wait for the rest, they could
+    fill the GPU and keep out the blocks on which the rest depend."""
+    reads = np.zeros(prod(launch.grid), BOX)
+    reads["width"], reads["rows"], reads["use"] = ALL_MEMORY, 1, READ
+    reads["block"] = np.arange(len(reads))
+    both = np.concatenate((boxes, reads))
+    return both[np.argsort(both["block"], kind="stable")]
 
 
 class Analyst:

@@ -18,6 +18,7 @@ class Profile:
 
     def __init__(self, *, keep_synchronize: bool = False) -> None:
         self.keep_synchronize = keep_synchronize
+        self.accessed_bytes = 0
         self._tracker = ExactTracker(keep_synchronize=keep_synchronize)
         self._cycles: list[NDArray[np.uint32]] = [np.zeros(0, np.uint32)]
         self._work = self._cycles.copy()
@@ -32,6 +33,7 @@ class Profile:
         if outcome.footprint is None or outcome.cycles is None or outcome.work is None:
             raise ValueError("a Profile needs the program to be run with a `config`")
         self._tracker.add(operation, outcome.footprint)
+        self.accessed_bytes += int(np.dot(outcome.footprint["width"], outcome.footprint["rows"]))
         self._blocks += len(outcome.cycles)
         if outcome.descendants and isinstance(operation, Launch):
             self._add_family(len(self._cycles) - 1, operation, outcome.descendants)

@@ -38,7 +38,10 @@ def program_workload(
     if profile is None:
         profile = Profile()
         replay(capture, config=config, observer=profile, progress=progress)
-    foresight = foresee(capture, keep_synchronize=profile.keep_synchronize, progress=progress)
+    waiting = profile.waiting()
+    foresight = foresee(
+        capture, keep_synchronize=profile.keep_synchronize, together=waiting, progress=progress
+    )
     progress("Building the graph", None, None)
     graph = foresight.graph if config.hazards == "all" else adjacent_raw(foresight.graph)
     cycles, work = profile.durations()
@@ -49,7 +52,7 @@ def program_workload(
         work=work,
         names=_KernelNames(graph),
         streams=graph.streams,
-        waiting=profile.waiting(),
+        waiting=waiting,
         nested=_nested(capture, profile),
         **workload_edges(profile.graph(), config),
     )
@@ -59,6 +62,7 @@ def program_workload(
         exact=exact,
         stdout=capture.stdout,
         analysis_seconds=foresight.seconds,
+        accessed_bytes=profile.accessed_bytes,
         **workload_edges(graph, config),
     )
 

@@ -2,9 +2,10 @@
 
 import json
 
+import numpy as np
 import pytest
 
-from gridloom.host.cuda import ProgramOptions
+from gridloom.host.cuda import Device, ProgramOptions
 from gridloom.host.inputs import read_input
 from gridloom.sim.runs import run
 from gridloom.spec.config import PRESETS
@@ -75,3 +76,38 @@ def test_timed_sms_say_that_they_do_not_time_the_waits(exchange, tmp_path):
     assert "no estimate" in (tmp_path / "report.html").read_text()
     summary = json.loads((tmp_path / "result.json").read_text())
     assert summary["workload"]["waiting_launches"] == [0, 1]
+
+
+KERNELS = """.version 8.0
+.target sm_75
+.address_size 64
+.entry produce(.param .u64 words) {
+    .reg .pred p; .reg .b32 left; .reg .b64 at;
+    ld.param.u64 at, [words]; mad.wide.u32 at, %ctaid.x, 4, at; mul.lo.u32 left, %ctaid.x, 300;
+    again: sub.s32 left, left, 1; setp.gt.s32 p, left, 0; @p bra again;
+    st.global.u32 [at], left;
+}
+.entry meet(.param .u64 words, .param .u64 count, .param .u32 early) {
+    .reg .pred p; .reg .b32 value; .reg .b64 at;
+    ld.param.u64 at, [words]; ld.param.u32 value, [early]; setp.ge.u32 p, %ctaid.x, value;
+    selp.u32 value, 4, 0, p; mad.wide.u32 at, value, 1, at; ld.global.u32 value, [at];
+    ld.param.u64 at, [count]; red.global.add.u32 [at], 1; st.global.u32 [at+4], 0;
+    again: ld.volatile.global.u32 value, [at]; setp.lt.u32 p, value, %nctaid.x; @p bra again;
+}"""
+
+
+@pytest.mark.parametrize("scheduler", ["dats", "maestro"])
+def test_two_grids_that_each_fit_do_not_share_the_room_out_and_hang(scheduler):
+    """Six blocks of one and ten of the other could start long before the rest, and fill it."""
+    device = Device()
+    device.load(KERNELS, registers=16)
+    words, *counts = (device.zeros(2, np.uint32) for _ in range(3))
+    device.launch("produce", 2, 1, words)
+    for count, early in zip(counts, (6, 10), strict=True):
+        device.launch("meet", 12, 1, words, count, early)
+    machine = SMALL.updated({"launch_cycles": 0, "priority": "consumer"})
+    for sm in ("timed", "rtl"):
+        log = run(device.capture(), machine, sm=sm, schedulers=[scheduler]).runs[scheduler].log
+        produced, first, second = (log[log["launch"] == launch] for launch in range(3))
+        assert produced["end"].max() < first["start"].min()
+        assert first["start"].max() < second["start"].min()
