@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.config import WARP_THREADS, Config
+from ..spec.nesting import Nested
 from ..spec.progress import Progress
 from ..spec.result import Run
 from ..spec.workload import MAX_BLOCK_CYCLES, Workload
@@ -49,13 +50,44 @@ def side_by_side(
 
 
 def as_measured(workload: Workload, run: Run) -> Workload:
-    """The workload whose blocks take what they took in a run. A block that never ran takes 1."""
+    """The workload whose blocks take what they took in a run. A block that never ran takes 1.
+
+    It has the launches from the device that the run made, and their blocks' waits do not count.
+    """
+    if run.nested:
+        return _with_own_times(replace(workload, nested=run.nested), run)
+    return _lasting(workload, _durations(workload, run))
+
+
+def _durations(workload: Workload, run: Run) -> NDArray[np.uint32]:
     log = run.log[run.log["launch"] < len(workload.launches)]
     log = log[log["block"] < np.diff(workload.first_block)[log["launch"]]]
     cycles = np.ones(workload.blocks, np.uint32)
     blocks = workload.first_block[log["launch"]] + log["block"]
     cycles[blocks] = (log["end"] - log["start"]).clip(1, MAX_BLOCK_CYCLES)
-    return _lasting(workload, cycles)
+    return cycles
+
+
+def _with_own_times(workload: Workload, run: Run) -> Workload:
+    assert workload.nested and run.spawns is not None
+    flat, spawns = workload.flat, workload.nested.spawns.copy()
+    cycles, starts = _durations(flat, run).astype(np.int64), np.zeros(flat.blocks, np.int64)
+    log = run.log[run.log["launch"] < len(flat.launches)]
+    np.put(starts, flat.first_block[log["launch"]] + log["block"], log["start"], mode="clip")
+    last, waited, since = -1, 0, 0
+    for at, (block, (asked, _, resumed)) in enumerate(
+        zip(spawns["block"].tolist(), run.spawns.tolist(), strict=True)
+    ):
+        if block != last:
+            last, waited, since = block, 0, starts[block]
+        asked = max(asked, since)  # what was under way as a wait began comes as that ends
+        since = max(asked, resumed)
+        spawns["cycle"][at] = asked - starts[block] - waited
+        waited += since - asked
+        cycles[block] = max(cycles[block] - (since - asked), spawns["cycle"][at], 1)
+    hosts, rest = np.split(cycles.astype(np.uint32), [workload.blocks])
+    nested = replace(workload.nested, cycles=rest, work=None, spawns=spawns)
+    return _lasting(workload, hosts, nested)
 
 
 def references(workload: Workload, config: Config, runs: Sequence[Run]) -> tuple[int, int]:
@@ -70,11 +102,17 @@ def references(workload: Workload, config: Config, runs: Sequence[Run]) -> tuple
     issuing = min(run.counters["instructions"] for run in runs) * WARP_THREADS // config.lanes
     bound = max(bound, -(-issuing // config.sms))
 
+    if any(run.nested for run in runs):  # each may have launched something else
+        return max(
+            min(ideal_cycles(as_measured(workload, run), config) for run in runs), bound
+        ), bound
     cycles = np.min([as_measured(workload, run).cycles for run in runs], axis=0)
     return max(ideal_cycles(_lasting(workload, cycles), config), bound), bound
 
 
-def _lasting(workload: Workload, cycles: NDArray[np.uint32]) -> Workload:
+def _lasting(
+    workload: Workload, cycles: NDArray[np.uint32], nested: Nested | None = None
+) -> Workload:
     """Without `work`, since a measured duration already has the slowing by other blocks in it."""
-    exact = workload.exact and replace(workload.exact, cycles=cycles, work=None)
-    return replace(workload, cycles=cycles, work=None, exact=exact)
+    exact = workload.exact and replace(workload.exact, cycles=cycles, work=None, nested=nested)
+    return replace(workload, cycles=cycles, work=None, nested=nested, exact=exact)

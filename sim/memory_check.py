@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from ..host.cuda.operations import Copy
 from ..spec.errors import CheckError
-from ..spec.isa import Opcode
 from ..spec.result import Contents, Run
 
 if TYPE_CHECKING:
@@ -88,12 +87,18 @@ def likely_cause(program: "GpuProgram", run: Run) -> str:
             "differs. Both results may be right if the program magnifies their rounding, as a sum "
             "that cancels or a conversion to an integer does. If not, look for a race."
         )
-    atomic = (Opcode.ATOM_GLOBAL, Opcode.ATOM_SHARED)
-    kernels = {id(kernel): kernel for kernel in program.kernels}.values()
-    if any(one.opcode in atomic for kernel in kernels for one in kernel.instructions):
+    kernels = {
+        id(kernel): kernel for kernel in (*program.kernels, *filter(None, program.children))
+    }.values()
+    if any(kernel.atomics for kernel in kernels):
         return (
             "The program has atomics. If its result depends on their order, as when they hand out "
             "places in a list, both results may be right."
+        )
+    if run.nested:
+        return (
+            "Every dependency between launches was kept, so look for a race between a thread and a "
+            "grid that it has not waited for, between two such grids, or within one launch."
         )
     return (
         "Every dependency between launches was kept, so look for a race between the threads of one "

@@ -1,6 +1,16 @@
 """Compiles a PTX kernel for the RTL SM. docs/compiler.md says what it takes, and how."""
 
-from ._kernel import Kernel
+from ._kernel import Kernel, Trap
 from ._lower import lower
+from ._pool import DEVICE_LAUNCH, Child, LaunchPool, Record, record_bytes
 
-__all__ = ["Kernel", "lower"]
+__all__ = [
+    "DEVICE_LAUNCH",
+    "Child",
+    "Kernel",
+    "LaunchPool",
+    "Record",
+    "Trap",
+    "lower",
+    "record_bytes",
+]

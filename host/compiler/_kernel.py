@@ -1,7 +1,8 @@
 """A compiled kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +15,19 @@ from ._launch import ConstantTable
 _VALUE_BIT = 32
 
 
+class Trap(IntEnum):
+    """Why a `trap` is there. All but the first guard a launch from the device."""
+
+    PROGRAM = 0
+    POOL_EXHAUSTED = 1
+    NO_KERNEL = 2
+    NOT_COMPILED = 3
+    NO_LAUNCHER = 4
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
-    """It is for blocks of one shape, on one machine."""
+    """It is for one machine, and for the launches that `lower` was told of."""
 
     name: str
     registers: int
@@ -27,12 +38,18 @@ class Kernel:
     instructions: tuple[Instruction, ...] = field(repr=False)
     """As if the first had the number 0."""
     ptx_lines: tuple[int, ...] = field(repr=False)
+    traps: Mapping[int, Trap] = field(default_factory=dict, repr=False, compare=False)
+    """By instruction."""
     approximate: bool
     """It has an instruction whose result may differ from the interpreter's."""
+    atomics: bool = False
+    """Its source has some."""
     float_atomics: bool
     prints: bool
     """Its source calls printf, which is dropped."""
-    _table: ConstantTable = field(repr=False)
+    children: frozenset[int] = frozenset()
+    """Those of its pool's `children` that it may launch."""
+    _table: ConstantTable | None = field(repr=False)
 
     def code(self, at: int) -> NDArray[np.uint64]:
         """Its words, for when the first is instruction `at`."""
@@ -49,6 +66,8 @@ class Kernel:
 
         The first 60 words are the block's constants from 4 on. The code loads any others.
         """
+        if self._table is None:
+            raise ValueError("the constants of a launch from the device are its parent's to write")
         return self._table.words(grid, arguments, dynamic_shared, address)
 
     def listing(self) -> str:

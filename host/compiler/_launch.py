@@ -15,7 +15,8 @@ FIRST_CONSTANT = 4
 
 
 class Given(NamedTuple):
-    """One of `literal`, `argument` (a word), `grid`, `dynamic_shared` and `arguments_address`."""
+    """One of `literal`, `argument` (a word), `grid`, `dynamic_shared` and `arguments_address`;
+    or `block`, which only a thread that launches gives."""
 
     name: str
     number: int = 0

@@ -1,12 +1,17 @@
 """The words for a block's fault."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from ...spec.gpu import GPU_REGISTERS, Fault
 from ...spec.image import unpack
-from ..compiler import Kernel
-from ..cuda.operations import Capture, Launch, Load
+from ..compiler import DEVICE_LAUNCH, Kernel, Trap
+from ..cuda.operations import Launch, Load
 from ..interpreter import kernel_name
+from ..ptx import Module
+
+if TYPE_CHECKING:
+    from ._program import GpuProgram
 
 _CAUSES: Mapping[int, str] = {
     Fault.ILLEGAL_INSTRUCTION: "an illegal instruction",
@@ -16,34 +21,63 @@ _CAUSES: Mapping[int, str] = {
     Fault.TRAP: "a trap",
     Fault.BAD_DESCRIPTOR: "a bad descriptor",
 }
+_TRAPS: Mapping[int, tuple[str, str]] = {
+    Trap.POOL_EXHAUSTED: (
+        "a launch for which the pool has no room",
+        "Its {size:,} bytes are never reused. Do the threads launch far more than they did in the "
+        "interpreter, as through a race? `load_program` takes a larger `pool_bytes`",
+    ),
+    Trap.NO_KERNEL: ("a launch of what is no kernel", ""),
+    Trap.NOT_COMPILED: (
+        "a launch of a kernel that the RTL SM cannot run",
+        "The interpreter made no such launch; look for a race",
+    ),
+    Trap.NO_LAUNCHER: (
+        "a launch from the device",
+        "The interpreter made none, so look for a race; and device_slots is 0, so set that",
+    ),
+}
 
 
-def describe_fault(
-    registers: Mapping[str, int],
-    capture: Capture,
-    kernels: Sequence[Kernel],
-    entries: Sequence[int],
-) -> str:
+def describe_fault(registers: Mapping[str, int], program: "GpuProgram") -> str:
     """Such as `a trap in kernel k, launch 2, block (1,0,0), on SM 0, at app.cu:7 (PTX line 40)`."""
     fault, rest = (unpack(GPU_REGISTERS[n].fields, registers[n]) for n in ("fault", "fault_yz"))
     cause = _CAUSES.get(fault["status"], f"fault {fault['status']}")
     number, pc = registers["fault_launch"], registers["fault_pc"]
-    index = f"({registers['fault_x']},{rest['y']},{rest['z']})"
-    block = f"launch {number}, block {index}, on SM {fault['sm']}"
-    if number >= len(kernels):
-        return f"{cause} in {block}"
-    kernel = kernels[number]
-    text = f"{cause} in kernel {kernel_name(kernel.name)}, {block}"
-    if fault["status"] == Fault.BAD_DESCRIPTOR:
-        return text
-    if not 0 <= pc - entries[number] < len(kernel.instructions):
-        return f"{text}, at instruction {pc}, which is not that kernel's"
-    return f"{text}, at {_place(capture, number, kernel.ptx_lines[pc - entries[number]])}"
+    launch = "launched from the device" if number & DEVICE_LAUNCH else f"launch {number}"
+    block = f"{launch}, block ({registers['fault_x']},{rest['y']},{rest['z']}), on SM {fault['sm']}"
+    has_pc = fault["status"] != Fault.BAD_DESCRIPTOR
+    if not (found := _kernel_of(program, number, pc if has_pc else -1)):
+        return f"{cause} in {'a grid ' * bool(number & DEVICE_LAUNCH)}{block}"
+    module, kernel, entry = found
+    where = f"in kernel {kernel_name(kernel.name)}, {block}"
+    if not has_pc:
+        return f"{cause} {where}"
+    if not 0 <= pc - entry < len(kernel.instructions):
+        return f"{cause} {where}, at instruction {pc}, which is not that kernel's"
+    advice = ""
+    if fault["status"] == Fault.TRAP and program.pool:
+        cause, advice = _TRAPS.get(kernel.traps.get(pc - entry, Trap.PROGRAM), (cause, ""))
+        advice = advice and f". {advice.format(size=program.pool.size)}"
+    return f"{cause} {where}, at {_place(module, kernel.ptx_lines[pc - entry])}{advice}"
 
 
-def _place(capture: Capture, launch: int, line: int) -> str:
-    loads = [operation for operation in capture.operations if isinstance(operation, Load)]
-    launches = [operation for operation in capture.operations if isinstance(operation, Launch)]
-    functions = loads[launches[launch].module].module.functions
-    places = (i.place for function in functions for i in function.instructions() if i.line == line)
-    return next(places, f"PTX line {line}")
+def _kernel_of(program: "GpuProgram", launch: int, pc: int) -> tuple[Module, Kernel, int] | None:
+    """With its module and entry. For a launch from the device, it is the code that tells."""
+    if launch < len(program.kernels):
+        operations = program.capture.operations
+        loads = [operation for operation in operations if isinstance(operation, Load)]
+        launches = [operation for operation in operations if isinstance(operation, Launch)]
+        module = loads[launches[launch].module].module
+        return module, program.kernels[launch], program.layout.entries[launch]
+    if launch & DEVICE_LAUNCH and program.pool:
+        children = program.pool.children, program.children, program.layout.child_entries
+        for child, kernel, entry in zip(*children, strict=True):
+            if kernel and 0 <= pc - entry < len(kernel.instructions):
+                return child.module, kernel, entry
+    return None
+
+
+def _place(module: Module, line: int) -> str:
+    instructions = (one for function in module.functions for one in function.instructions())
+    return next((one.place for one in instructions if one.line == line), f"PTX line {line}")

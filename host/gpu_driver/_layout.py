@@ -13,7 +13,7 @@ from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.image import LINE_BYTES, pack
 from ...spec.isa import CONSTANTS, INSTRUCTION_BYTES, PC_BITS
-from ..compiler import Kernel
+from ..compiler import Kernel, LaunchPool
 from ..cuda.operations import Allocate, Launch
 from ._bus import BUS_BYTES, bus_address
 
@@ -30,7 +30,7 @@ class Layout:
     """Bus addresses, in ascending order. An allocation is at the `bus_address` of its pointer."""
 
     window: range
-    """What kernels may use: the allocations with a margin on each side, and the descriptors."""
+    """What kernels may use: the allocations with a margin on each side, any pool, descriptors."""
     descriptor_address: int
     descriptors: NDArray[np.uint32]
     code_address: int
@@ -41,6 +41,14 @@ class Layout:
     """The address of each launch's descriptor."""
     entries: tuple[int, ...]
     """The number of each launch's first instruction."""
+    child_entries: tuple[int, ...] = ()
+    """The same for each of the pool's `children`."""
+
+
+def place_pool(allocations: Sequence[Allocate], size: int) -> LaunchPool:
+    """It follows the allocations, so its place is known before any code is."""
+    start = _round_up(_data_addresses(allocations).stop + _MARGIN, _PAGE)
+    return LaunchPool(start, _round_up(size, _PAGE))
 
 
 def lay_out(
@@ -48,13 +56,16 @@ def lay_out(
     launches: Sequence[Launch],
     kernels: Sequence[Kernel],
     config: Config,
+    pool: LaunchPool | None = None,
+    children: Sequence[Kernel | None] = (),
 ) -> Layout:
     """`kernels` has one for each launch. Those that are the same object share their code."""
     data = _data_addresses(allocations)
-    code, entries = _link(kernels)
+    code, entry_of = _link([*kernels, *filter(None, children)])
+    entries = tuple(entry_of[id(kernel)] for kernel in kernels)
     # The code cache holds descriptors too, so these begin in the entry after the code's last.
     cache = config.code_cache_bytes
-    first = _round_up(data.stop + _MARGIN, cache) + code.nbytes % cache
+    first = _round_up(pool.end if pool else data.stop + _MARGIN, cache) + code.nbytes % cache
     addresses, descriptors = [first], []
     for launch, kernel, entry in zip(launches, kernels, entries, strict=True):
         descriptors.append(_descriptor(launch, kernel, entry, bus_address(addresses[-1]), config))
@@ -65,8 +76,9 @@ def lay_out(
     local_address = _round_up(code_address + code.nbytes, gpu.local_bytes(config))
     image_address = _round_up(local_address + gpu.local_bytes(config), _PAGE)
     if image_address >= BUS_BYTES:
+        pooled = f", a pool of {pool.size:,} bytes for launches from the device" if pool else ""
         raise _no_room(
-            f"the allocations end at {data.stop:#x}, which leaves no room for code and "
+            f"the allocations end at {data.stop:#x}, which leaves no room for code{pooled} and "
             f"{gpu.local_bytes(config):,} bytes of local memory"
         )
     return Layout(
@@ -79,6 +91,7 @@ def lay_out(
         image_address=image_address,
         parameters=tuple(addresses),
         entries=entries,
+        child_entries=tuple(entry_of[id(kernel)] if kernel else 0 for kernel in children),
     )
 
 
@@ -100,8 +113,8 @@ def _no_room(cause: str) -> InputError:
     )
 
 
-def _link(kernels: Sequence[Kernel]) -> tuple[NDArray[np.uint64], tuple[int, ...]]:
-    """All code, with each kernel from the start of a block, and each launch's entry."""
+def _link(kernels: Sequence[Kernel]) -> tuple[NDArray[np.uint64], dict[int, int]]:
+    """All code, with each kernel from the start of a block, and the entries by kernel's `id`."""
     distinct = {id(kernel): kernel for kernel in kernels}
     block = gpu.CODE_BLOCK_BYTES // INSTRUCTION_BYTES
     sizes = (_round_up(len(kernel.instructions), block) for kernel in distinct.values())
@@ -114,8 +127,7 @@ def _link(kernels: Sequence[Kernel]) -> tuple[NDArray[np.uint64], tuple[int, ...
     code = np.zeros(end, "<u8")
     for kernel, start in zip(distinct.values(), starts, strict=True):
         code[start : start + len(kernel.instructions)] = kernel.code(start)
-    entry = dict(zip(distinct, starts, strict=True))
-    return code, tuple(entry[id(kernel)] for kernel in kernels)
+    return code, dict(zip(distinct, starts, strict=True))
 
 
 def _descriptor(

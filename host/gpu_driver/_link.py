@@ -38,6 +38,10 @@ class HostLink:
         layout = program.layout
         self._store(layout.descriptor_address, layout.descriptors.tobytes())
         self._store(layout.code_address, layout.code.tobytes())
+        if pool := program.pool:
+            self._store(
+                pool.table, pool.table_words(program.children, layout.child_entries).tobytes()
+            )
         # No address is used twice, so even a module that is loaded late can be initialized now.
         for load in (one for one in operations if isinstance(one, Load)):
             for variable in load.module.variables:

@@ -11,7 +11,6 @@ from ...spec.config import Config
 from ...spec.errors import InputWarning
 from ...spec.progress import Progress
 from ...spec.result import Contents
-from ..compiler import Kernel
 from ..cuda import replay
 from ..cuda.operations import Allocate, Capture, Copy, HostWrite, Memset, Operation
 from ..footprint import READ, WRITE
@@ -28,15 +27,15 @@ class Reference:
 
 def interpret(
     capture: Capture,
-    kernels: Sequence[Kernel],
+    inexact: Sequence[bool],
     config: Config,
     budget: int | None,
     progress: Progress,
 ) -> Reference:
-    """Replay a capture whose launches have these `kernels`. See `GpuProgram` for the results."""
+    """Replay a capture in which those launches are `inexact`. See `GpuProgram` for the results."""
     memory, operations = Memory(), capture.operations
     allocations = [operation for operation in operations if isinstance(operation, Allocate)]
-    influence = _Influence(allocations, kernels) if any(map(_is_inexact, kernels)) else None
+    influence = _Influence(allocations, inexact) if any(inexact) else None
     final: dict[int, Bytes] = {}  # a view outlives its allocation's Free
     changes: dict[int, NDArray[np.bool_]] = {}
     upcoming = enumerate(operations[1:], 1)
@@ -72,15 +71,11 @@ def interpret(
     return Reference(expected, influence.contents() if influence else None, changes)
 
 
-def _is_inexact(kernel: Kernel) -> bool:
-    return kernel.approximate or kernel.float_atomics
-
-
 class _Influence:
     """Marks the bytes written by inexact launches, and by those that read a marked byte."""
 
-    def __init__(self, allocations: Sequence[Allocate], kernels: Sequence[Kernel]) -> None:
-        self._allocations, self._kernels = allocations, iter(kernels)
+    def __init__(self, allocations: Sequence[Allocate], inexact: Sequence[bool]) -> None:
+        self._allocations, self._inexact = allocations, iter(inexact)
         ends = (bus_address(one.address) + one.size for one in allocations)
         self._marks = bus_memory(max(ends, default=1))
         self._readbacks: list[Bytes] = []
@@ -89,7 +84,7 @@ class _Influence:
         match operation:
             case _ if outcome:
                 reads = self._boxes(outcome, READ)
-                marked = _is_inexact(next(self._kernels)) or any(box.any() for box in reads)
+                marked = next(self._inexact) or any(box.any() for box in reads)
                 for box in self._boxes(outcome, WRITE):
                     box.fill(marked)
             case Copy(to=to, source=source, width=width, rows=rows):

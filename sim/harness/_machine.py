@@ -102,6 +102,13 @@ class Machine:
         log["launch"][log["launch"] >= first] -= count
         return log, transfers
 
+    def traced(self, log: str, row: np.dtype[np.void]) -> NDArray[np.void]:
+        """The GPU's `device_blocks` or `spawns`, which `dispatched` and `logs` leave out."""
+        copy = ctypes.CFUNCTYPE(c_uint64, c_void_p, c_void_p)((f"gridloom_{log}", self._library))
+        rows = np.zeros(copy(self._handle, None), row)
+        copy(self._handle, rows.ctypes.data)
+        return rows
+
     def write(self, register: str, value: int) -> None:
         offset = _REGISTERS[register].offset
         if not self._library.gridloom_write(self._handle, offset, value, register == "doorbell"):

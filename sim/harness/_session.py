@@ -47,14 +47,18 @@ def errors_of(machine: Machine) -> list[str]:
     return [name for bit, name in enumerate(_ERRORS) if faults >> bit & 1]
 
 
-def stoppage(machine: Machine, workload: Workload, errors: Sequence[str]) -> str:
+def stoppage(machine: Machine, workload: Workload, errors: Sequence[str], unlogged: int = 0) -> str:
+    """`unlogged` blocks were dispatched beyond those that the machine counts."""
+    running = machine.dispatched + unlogged - machine.retired
     causes = " and ".join(f"{name} ({_ERRORS[name]})" for name in errors)
     tasks = workload.flat.blocks + len(workload.transfers)
     text = f"the scheduler stopped with {causes} after {machine.retired} of {tasks} blocks"
-    return ". ".join([text, *filter(None, (_remedy(machine, workload, name) for name in errors))])
+    return ". ".join(
+        [text, *filter(None, (_remedy(machine, workload, name, running) for name in errors))]
+    )
 
 
-def _remedy(machine: Machine, workload: Workload, error: str) -> str:
+def _remedy(machine: Machine, workload: Workload, error: str, running: int) -> str:
     """Which key to change, for an error that a larger machine would not have."""
     if error == "too_deep":
         deepest, limit = int(family_of(workload).depth.max()), machine.read("nesting_depth")
@@ -68,9 +72,8 @@ def _remedy(machine: Machine, workload: Workload, error: str) -> str:
         )
     if error == "parents_fill_gpu":
         return (
-            f"The {machine.dispatched - machine.retired} waiting blocks keep their room: raise "
-            "sms or blocks_per_sm, or the limit of an SM that they exhaust; or let fewer blocks "
-            "wait, as with tail launches"
+            f"The {running} waiting blocks keep their room: raise sms or blocks_per_sm, or the "
+            "limit of an SM that they exhaust; or let fewer blocks wait, as with tail launches"
         )
     return ""
 

@@ -13,7 +13,7 @@ from ...spec.workload import Workload
 from ._build import build_simulator, choose_simulator
 from ._machine import Machine
 from ._session import claim_waves, errors_of, finished_run, ring, stoppage
-from ._spawns import Spawns
+from ._spawns import Spawns, culprit
 
 _EDGES_PER_CALL = 100_000
 
@@ -55,7 +55,7 @@ def simulate(
         while not machine.run(_EDGES_PER_CALL):
             progress(f"Simulating {scheduler}", machine.retired, tasks)
         if errors := errors_of(machine):
-            culprit = spawns.culprit(errors) if spawns else ""
-            raise CheckError(f"under {scheduler}, {stoppage(machine, workload, errors)}{culprit}")
+            who = culprit(workload, spawns.times(), errors) if spawns else ""
+            raise CheckError(f"under {scheduler}, {stoppage(machine, workload, errors)}{who}")
         run = finished_run(machine, workload, scheduler, image, image.words)
         return replace(run, spawns=spawns.times()) if spawns else run

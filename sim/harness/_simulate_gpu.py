@@ -5,15 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...host.residency import describe_room
 from ...spec.errors import CheckError
 from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
 from ...spec.progress import Progress, silent
 from ...spec.result import Run
 from ._build import build_simulator, choose_simulator
+from ._descendants import launched
 from ._machine import Machine
 from ._managed import ManagedPages
 from ._session import claim_waves, errors_of, finished_run, read_counters, ring, stoppage
+from ._spawns import culprit
 
 if TYPE_CHECKING:
     from ...host.gpu_driver import GpuProgram
@@ -46,7 +51,7 @@ def simulate_gpu(
     pages = ManagedPages(program) if config.managed_page else None
     words, link = memory.view("<u4"), HostLink(program, memory, pages.follow if pages else None)
     words[image.address // 4 :] = image.words
-    latency, tasks = config.memory_latency, workload.blocks + len(workload.transfers)
+    latency, tasks = config.memory_latency, workload.flat.blocks + len(workload.transfers)
     machine = Machine(library, workload, words, latency=latency, idle_skip=idle_skip, waves=waves)
     with closing(machine):
         if pages:
@@ -58,27 +63,36 @@ def simulate_gpu(
             stopped = machine.run(_EDGES_PER_CALL)
             for step, has_ended in machine.events():
                 (link.end if has_ended else link.start)(step)
-            progress(f"Simulating {scheduler}", machine.retired, tasks)
+            progress(f"Simulating {scheduler}", min(machine.retired, tasks), tasks)
         if errors := errors_of(machine):
-            raise CheckError(f"{scheduler}: {_explain(machine, program, errors)}")
+            raise CheckError(f"{scheduler}: {_explain(machine, program, memory, errors)}")
         run = finished_run(machine, workload, scheduler, image, words)
         counters = {**run.counters, **read_counters(machine, GPU_COUNTERS)}
         counters |= {"migrated_pages": pages.migrated} if pages else {}
+        run = replace(run, **launched(machine, program, memory)._asdict())
         return replace(run, counters=counters, contents=link.finish(), samples=machine.samples())
 
 
-def _explain(machine: Machine, program: "GpuProgram", errors: list[str]) -> str:
+def _explain(
+    machine: Machine, program: "GpuProgram", memory: NDArray[np.uint8], errors: list[str]
+) -> str:
     if "block_fault" in errors:
         registers = {name: machine.read(name) for name in GPU_REGISTERS if name.startswith("fault")}
         return f"the GPU stopped at {program.describe_fault(registers)}"
-    text, log = stoppage(machine, program.workload, errors), machine.logs()[0]
-    running = log[(log["end"] == log["start"]) & (log["launch"] < len(program.kernels))]
+    log, nested, spawns = launched(machine, program, memory)
+    text = stoppage(machine, program.workload, errors, len(log) - len(machine.logs()[0]))
+    workload = replace(program.workload, nested=nested)
+    text += "" if spawns is None else culprit(workload, spawns, errors)
+    flat = workload.flat
+    # The newest first, since its ancestors may only be waiting for it.
+    running = log[(log["end"] == log["start"]) & (log["launch"] < len(flat.launches))]
+    running = running[::-1] if nested else running
     if "stall" not in errors or not len(running):
         return text
     launch, block, sm, start, _ = running[0].tolist()
-    name = program.workload.names[int(program.workload.first_block[launch])]
+    name = flat.names[int(flat.first_block[launch])]
     return (
         f"{text}. Block {block} of launch {launch} ({name}) has run on SM {sm} since cycle "
         f"{start:,}; does it loop for ever, or wait for a block that has no room to start? "
-        f"{describe_room(program.workload, program.config, launch)}"
+        f"{describe_room(workload, program.config, launch)}"
     )

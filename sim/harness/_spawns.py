@@ -24,8 +24,7 @@ class Spawns:
 
     def __init__(self, workload: Workload, image: Image) -> None:
         assert workload.nested and image.spawn_address is not None
-        self._workload, self._spawns = workload, workload.nested.spawns
-        spawns, transfers = self._spawns, len(workload.transfers)
+        spawns, transfers = workload.nested.spawns, len(workload.transfers)
         self.rows = np.zeros(len(spawns), _ROW)
         self.rows["cycle"], self.rows["kind"] = spawns["cycle"], spawns["kind"]
         number = spawns["launch"].astype(np.int64) - len(workload.launches)
@@ -40,20 +39,21 @@ class Spawns:
         """`Run.spawns`."""
         return self.rows[list(_TIMES)].astype(SPAWN_TIMES)
 
-    def culprit(self, errors: Sequence[str]) -> str:
-        """A further sentence on the block behind one of the launcher's errors, or nothing."""
-        taken = self.rows["taken"]
-        if "parents_fill_gpu" in errors:
-            rows = np.flatnonzero((taken >= 0) & (self.rows["resumed"] < 0))
-            what = "One of them is {}, which has waited since cycle {:,}"
-        elif {"too_deep", "launch_queue_full"} & set(errors):
-            rows = np.flatnonzero(taken == taken.max(initial=0))
-            what = "The launch that was refused came from {} in cycle {:,}"
-        else:
-            return ""
-        if not len(rows):
-            return ""
-        flat, block = self._workload.flat, int(self._spawns["block"][rows[0]])
-        launch = np.searchsorted(flat.first_block, block, "right") - 1
-        name = f"{flat.names[block]!r} (launch {launch}, block {block - flat.first_block[launch]})"
-        return ". " + what.format(name, taken[rows[0]])
+
+def culprit(workload: Workload, times: NDArray[np.void], errors: Sequence[str]) -> str:
+    """A further sentence on the block behind one of the launcher's errors, or nothing."""
+    taken = times["taken"]
+    if "parents_fill_gpu" in errors:
+        rows = np.flatnonzero((taken >= 0) & (times["resumed"] < 0))
+        what = "One of them is {}, which has waited since cycle {:,}"
+    elif {"too_deep", "launch_queue_full"} & set(errors):
+        rows = np.flatnonzero(taken == taken.max(initial=0))
+        what = "The launch that was refused came from {} in cycle {:,}"
+    else:
+        return ""
+    if not (len(rows) and workload.nested):
+        return ""
+    flat, block = workload.flat, int(workload.nested.spawns["block"][rows[0]])
+    launch = np.searchsorted(flat.first_block, block, "right") - 1
+    name = f"{flat.names[block]!r} (launch {launch}, block {block - flat.first_block[launch]})"
+    return ". " + what.format(name, taken[rows[0]])

@@ -145,3 +145,18 @@ EXPORT int64_t gridloom_event([[maybe_unused]] Machine* machine) {
 #endif
   return -1;
 }
+
+#ifdef GRIDLOOM_SMS
+// Each of these gives the length of a log, and copies it unless `rows` is null.
+template <class Row>
+static uint64_t copied(const std::deque<Row>& log, Row* rows) {
+  if (rows) std::copy(log.begin(), log.end(), rows);
+  return log.size();
+}
+EXPORT uint64_t gridloom_device_blocks(Machine* machine, DeviceBlock* rows) {
+  return copied(machine->around.device_blocks, rows);
+}
+EXPORT uint64_t gridloom_spawns(Machine* machine, TracedSpawn* rows) {
+  return copied(machine->around.spawns, rows);
+}
+#endif

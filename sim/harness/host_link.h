@@ -10,12 +10,29 @@
 #include "design.h"
 #include "work.h"
 
+struct Block {  // _descendants.py has these three.
+  uint32_t launch, x, y, z;
+};
+struct DeviceBlock {
+  Block block;
+  uint32_t sm;
+  int64_t start, end;
+};
+struct TracedSpawn {
+  Block block;
+  uint32_t kind, command;
+  int64_t taken, resumed;
+};
+
 class Surroundings : public Log {
  public:
   std::deque<int64_t> events;  // Twice the number of a step that started, or one more if it ended.
+  // What the blocks launch is known only from the run, so it has logs of its own, which grow.
+  std::deque<DeviceBlock> device_blocks;
+  std::deque<TracedSpawn> spawns;
 
   Surroundings(Design& design, const Work& work)
-      : Log(work), rows_(1 << 16), started_(work.launch_count) {
+      : Log(work), running_(1 << 16), started_(work.launch_count) {
     SET(transfer_ready, 1), SET(transferred_valid, 0), SET(transferred_tag, 0);
   }
 
@@ -34,7 +51,7 @@ class Surroundings : public Log {
     }
     for (; !moving_.empty() && moving_.top().first <= now; moving_.pop()) {
       returning_.push_back(moving_.top().second);
-      LogRow* row = end(returning_.back(), now);
+      LogRow* row = end(returning_.back(), now).row;
       if (row && row->block != NO_BLOCK) events.push_back(2 * int64_t(row->launch) + 1);
     }
     SET(transferred_valid, !returning_.empty());
@@ -44,15 +61,21 @@ class Surroundings : public Log {
   }
 
  private:
+  static constexpr uint32_t DEVICE_LAUNCH = 1u << 31, WAIT = 3;  // host.compiler, spec.nesting
+  struct Running {
+    Block block;
+    LogRow* row;  // Null for a block of a device grid.
+    int64_t* end;
+    std::vector<TracedSpawn*> waits;
+  };
+
   void follow_trace(Design& design, int64_t then) {
+#ifdef GRIDLOOM_LAUNCHER
+    follow_launcher(design, then);
+#endif
     if (GET(trace_valid) && !log_is_full()) {
-      LogRow& row = add_row(GET(trace_launch), GET(trace_x), GET(trace_y), GET(trace_z),
-                            GET(trace_sm), then);
-      rows_[GET(trace_tag)] = &row;
-      if (row.block != NO_BLOCK && !started_[row.launch]) {
-        started_[row.launch] = true;
-        events.push_back(2 * int64_t(row.launch));
-      }
+      Block block{GET(trace_launch), GET(trace_x), GET(trace_y), GET(trace_z)};
+      running_[GET(trace_tag)] = begin(block, GET(trace_sm), then);
     }
     for (int sm = 0; sm < GRIDLOOM_SMS; sm++) {
       if (!(BYTES(trace_ended)[sm / 8] >> sm % 8 & 1)) continue;
@@ -63,12 +86,41 @@ class Surroundings : public Log {
     if (GET(trace_retired)) retired++, last_retirement = then;
   }
 
-  LogRow* end(uint32_t tag, int64_t cycle) {
-    if (rows_[tag]) rows_[tag]->end = cycle;
-    return rows_[tag];
+#ifdef GRIDLOOM_LAUNCHER
+  void follow_launcher(Design& design, int64_t then) {
+    if (GET(trace_spawn_valid)) {
+      Running& asker = running_[GET(trace_spawn_tag)];
+      bool waits = GET(trace_spawn_kind) == WAIT;
+      spawns.push_back(
+          {asker.block, GET(trace_spawn_kind), GET(trace_spawn_command), then, waits ? -1 : then});
+      if (waits) asker.waits.push_back(&spawns.back());
+    }
+    if (!GET(trace_resume_valid)) return;
+    auto& waits = running_[GET(trace_resume_tag)].waits;
+    for (TracedSpawn* wait : waits) wait->resumed = then;
+    waits.clear();
+  }
+#endif
+
+  Running begin(Block block, uint32_t sm, int64_t cycle) {
+    if (block.launch & DEVICE_LAUNCH) {
+      device_blocks.push_back({block, sm, cycle, cycle});
+      return {block, nullptr, &device_blocks.back().end, {}};
+    }
+    LogRow& row = add_row(block.launch, block.x, block.y, block.z, sm, cycle);
+    if (row.block != NO_BLOCK && !started_[row.launch]) {
+      started_[row.launch] = true;
+      events.push_back(2 * int64_t(row.launch));
+    }
+    return {block, &row, &row.end, {}};
   }
 
-  std::vector<LogRow*> rows_;  // By tag.
+  Running& end(uint32_t tag, int64_t cycle) {
+    if (running_[tag].end) *running_[tag].end = cycle;
+    return running_[tag];
+  }
+
+  std::vector<Running> running_;  // By tag.
   std::vector<bool> started_;
   MinHeap<std::pair<int64_t, uint32_t>> moving_;  // Each transfer's end and tag.
   std::deque<uint32_t> returning_;

@@ -88,6 +88,7 @@ def _update(step: Step) -> None:
     narrow = kind.endswith("16") and kind not in HALVES
     if (kind in FLOATS and name != "add") or (narrow and name != "cas") or space == "local":
         raise step.unsupported()
+    step.unit.atomics = True
     step.unit.float_atomics |= kind in FLOATS
     operands = hinted_operands(step, gives + 2 + (name == "cas"))
     place = locate(step, operands[gives], space)

@@ -1,6 +1,6 @@
 """A function's blocks, and the calls that bring in those of others."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ....spec.errors import InputError
 from ....spec.isa import PC_BITS, Opcode
@@ -20,6 +20,7 @@ from . import (
     moves,
 )
 from .frame import Frame, words_of
+from .launches import runtime_function
 from .step import FLOATS, DoubleError, RefusalError, Rule, Step
 from .unit import Unit
 
@@ -128,7 +129,7 @@ def _call(step: Step) -> None:
                 _enter(step, candidate, results, arguments)
         with step.code.when(called ^ 1, rare=True):
             _trap(step)
-    elif callee.body is not None:
+    elif callee.body is not None or runtime_function(name):
         _enter(step, callee, results, arguments)
     elif name == "__assertfail":
         _trap(step)
@@ -182,13 +183,18 @@ def _enter(
         named = isinstance(argument, Name) and step.frame.passed_bytes(argument.text) is not None
         words = step.frame.give(_passed(step, argument)) if named else None
         given.append(_fitted(step, words or step.words(argument, parameter.type), parameter.size))
-    inner = Frame(callee, step.unit, step.frame, step.code.new_block())
-    _inline(inner, given)
-    step.code.line, inner.position = step.instruction.line, 0
-    for result, variable in zip(results, callee.results, strict=False):
+    if provided := runtime_function(callee.name):
+        if [parameter.size for parameter in callee.parameters] != list(provided.parameters):
+            raise RefusalError(f"{callee.name} is not declared as CUDA 12 and 13 declare it")
+        returned: Iterable[Words] = [provided.lowered(step, given)]
+    else:
+        inner = Frame(callee, step.unit, step.frame, step.code.new_block())
+        _inline(inner, given)
+        step.code.line, inner.position = step.instruction.line, 0
+        returned = (inner.give(variable.name) for variable in callee.results)
+    for result, words in zip(results, returned, strict=False):
         name = _passed(step, result)
-        size = step.frame.passed_bytes(name) or 0
-        step.frame.receive(name, _fitted(step, inner.give(variable.name), size))
+        step.frame.receive(name, _fitted(step, words, step.frame.passed_bytes(name) or 0))
 
 
 def _fitted(step: Step, words: Words, size: int) -> Words:

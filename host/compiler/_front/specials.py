@@ -1,6 +1,7 @@
 """PTX's special registers."""
 
-import math
+import operator
+from functools import reduce
 
 from ....spec.isa import Special
 from .._ir import Pseudo, Value, Words
@@ -36,21 +37,26 @@ def special(unit: Unit, name: str) -> Words | None:
 
 
 def _thread(unit: Unit) -> Value:
-    return unit.code.leaf(Pseudo.SPECIAL, Special.THREAD, math.prod(unit.block) - 1)
+    return unit.code.leaf(Pseudo.SPECIAL, Special.THREAD, unit.most_threads - 1)
 
 
 def _coordinate(unit: Unit, name: str, axis: int) -> Value | None:
     code, size = unit.code, unit.block[axis]
+    sides = [
+        code.launch(Given("block", at), unit.most_threads) if side is None else code.word(side)
+        for at, side in enumerate(unit.block)
+    ]
     if name == "%tid":
         if size == 1:
             return code.zero
-        value = divide_word(_thread(unit), code.word(math.prod(unit.block[:axis])))[0]
-        return value if value.most < size else divide_word(value, code.word(size))[1]
+        value = divide_word(_thread(unit), reduce(operator.mul, sides[:axis], code.word(1)))[0]
+        is_within = value.most < size if size else set(unit.block[axis + 1 :]) <= {1}
+        return value if is_within else divide_word(value, sides[axis])[1]
     if name == "%ctaid":
         return code.leaf(Pseudo.CONSTANT, axis, _LARGEST_GRID[axis] - 1)
     if name == "%nctaid":
         return code.launch(Given("grid", axis), _LARGEST_GRID[axis])
-    return code.word(size) if name == "%ntid" else None
+    return sides[axis] if name == "%ntid" else None
 
 
 def _scalar(unit: Unit, name: str) -> Value | None:

@@ -1,5 +1,6 @@
 """What is known of a whole kernel as it is translated."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ...ptx import Instruction, Module, Variable, layout
 from ...ptx.reach import reachable_functions
 from .._builder import Builder
 from .._ir import Value
+from .._pool import LaunchPool, Shape
 
 _RESERVED = Variable("%reserved_smem_offset_1", "shared", "b64", shape=(128,))
 """Where cooperative groups keep their scratch space."""
@@ -28,13 +30,18 @@ class Unit:
         self,
         module: Module,
         kernel: str,
-        block: tuple[int, int, int],
+        block: Shape,
         config: Config,
         symbols: Mapping[str, int],
+        pool: LaunchPool | None,
     ) -> None:
-        self.module, self.block, self.config = module, block, config
+        self.module, self.block, self.config, self.pool = module, block, config, pool
         self.functions = reachable_functions(module, kernel)
         self.kernel = self.functions[0]
+        known = math.prod(side for side in block if side is not None)
+        self.most_threads = self.kernel.most_threads if None in block else known
+        self.children: set[int] = set()
+        """Those of `pool` that it may launch."""
         self.addresses = {**function_addresses(module), **symbols}
         self.arguments, self.argument_bytes = layout(self.kernel.parameters)
         self.code = Builder()
@@ -45,7 +52,7 @@ class Unit:
         self.whole_doubles: set[Value] = set()
         """The high words of doubles that were made from integers."""
         self.translated = self.local_bytes = 0
-        self.approximate = self.float_atomics = self.prints = False
+        self.approximate = self.atomics = self.float_atomics = self.prints = False
         self.shared: dict[tuple[str | None, str], int] = {}
         """Addresses by function, which is None for the module's own, and name."""
         self.scratch = self.shared_bytes = 0

@@ -4,17 +4,20 @@ from .._builder import Builder
 from .._graph import reachable
 from .addresses import split_addresses
 from .branches import flatten, tidy
-from .constants import fold_launch_values, place_constants
+from .constants import fold_launch_values, place_constants, place_record_constants
 from .numbering import remove_dead, renumber
 from .windows import compare_windows, resolve_windows
 
-__all__ = ["optimise", "place_constants"]
+__all__ = ["optimise", "place_constants", "place_record_constants"]
 
 _MOST_ROUNDS = 8
 
 
-def optimise(code: Builder, windows: set[int], *, has_shared: bool) -> None:
-    """`windows` are those in which the program makes generic addresses."""
+def optimise(code: Builder, windows: set[int], *, has_shared: bool, from_device: bool) -> None:
+    """`windows` are those in which the program makes generic addresses.
+
+    Only the host works out formulas beforehand, so a kernel `from_device` computes them itself.
+    """
     tidy(code)
     for _ in range(_MOST_ROUNDS):
         remove_dead(code)
@@ -31,5 +34,6 @@ def optimise(code: Builder, windows: set[int], *, has_shared: bool) -> None:
     split_addresses(code)
     tidy(code)
     remove_dead(code)
-    fold_launch_values(code)
-    remove_dead(code)
+    if not from_device:
+        fold_launch_values(code)
+        remove_dead(code)

@@ -1,7 +1,7 @@
 """Leaving to the host what depends only on a launch, and giving the results their constants."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ....spec.isa import CONSTANTS, Opcode
 from .._builder import Builder
@@ -44,9 +44,26 @@ def fold_launch_values(code: Builder) -> None:
 
 
 def place_constants(code: Builder, argument_bytes: int) -> ConstantTable:
+    """For the host's launches, in which the most used come first."""
+    uses = _uses(Graph(code.entry).weights(), {})
+    leaves = [value for value in uses if value.op == Pseudo.LAUNCH]
+    _place(code, leaves)
+    copies = Given("arguments_address") in code.formulas
+    slots = tuple(leaf.mode for leaf in leaves)
+    return ConstantTable(tuple(code.formulas), slots, argument_bytes, copies)
+
+
+def place_record_constants(code: Builder, argument_bytes: int) -> None:
+    """For launches from the device, which give `_pool.SIZES` and then the arguments."""
+    given = [Given(name, axis) for name in ("grid", "block") for axis in range(3)]
+    given += [Given("dynamic_shared"), Given("arguments_address")]
+    given += [Given("argument", word) for word in range(-(-argument_bytes // 4))]
+    _place(code, [code.launch(one) for one in given])
+
+
+def _place(code: Builder, leaves: Sequence[Value]) -> None:
     """Those beyond the SM's constants are loaded from the descriptor at each use."""
     graph = Graph(code.entry)
-    leaves = [value for value in _uses(graph.weights(), {}) if value.op == Pseudo.LAUNCH]
     numbers = {leaf: number for number, leaf in enumerate(leaves, start=FIRST_CONSTANT)}
 
     def placed(value: Value) -> Value:
@@ -66,9 +83,6 @@ def place_constants(code: Builder, argument_bytes: int) -> ConstantTable:
         block.condition = block.condition and placed(block.condition)
         for phi, at in _fed_phis(block):
             phi.operands[at] = placed(phi.operands[at])
-    copies = Given("arguments_address") in code.formulas
-    slots = tuple(leaf.mode for leaf in leaves)
-    return ConstantTable(tuple(code.formulas), slots, argument_bytes, copies)
 
 
 def _fed_phis(block: Block) -> Iterator[tuple[Value, int]]:
