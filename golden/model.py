@@ -77,6 +77,10 @@ class Input(wire[Any]):
         return value
 
 
+def _same(value: _Value) -> _Value:
+    return value
+
+
 class Model:
     """A unit, exact to the cycle. A new instance is the unit just after reset.
 
@@ -118,6 +122,11 @@ class Model:
         part._whole = self
         self._parts.append(part)
         return part
+
+    def tie(self, **inputs: Any) -> None:
+        """Give constant values to the inputs that this unit was generated without."""
+        for name, value in inputs.items():
+            self._sources[name] = partial(_same, value)
 
     def replace(self, old: _Part, new: _Part) -> _Part:
         """Reset a part, in `tick`: `new` takes its wiring, and starts with the next cycle."""

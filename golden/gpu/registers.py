@@ -1,11 +1,10 @@
 """The GPU's own registers, of docs/timing/gpu.md."""
 
 from ...spec.config import Config
-from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
+from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS, gpu_registers_of
 from ...spec.registers import COUNTER_BITS
 from ..model import Input, Model, Record, wire
 
-_NAMES = {register.offset: name for name, register in GPU_REGISTERS.items()}
 _ADDRESSES = ("code_address", "local_address", "data_first", "data_last")
 _NO_FAULT = {name: 0 for name in GPU_REGISTERS if name.startswith("fault")}
 
@@ -23,7 +22,9 @@ class Registers(Model):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.values = {name: register.reset for name, register in GPU_REGISTERS.items()}
+        self.registers = gpu_registers_of(config)
+        self.names = {register.offset: name for name, register in self.registers.items()}
+        self.values = {name: register.reset for name, register in self.registers.items()}
         self.values["sm"] = config.lanes | config.warps_per_sm << 8
         self.counts = dict.fromkeys(GPU_COUNTERS, 0)
 
@@ -33,17 +34,21 @@ class Registers(Model):
         return Record(round_robin=self.values["warp_scheduler"], **addresses)
 
     @wire
+    def mailbox(self) -> int:
+        return self.values.get("mailbox_address", 0)
+
+    @wire
     def write_ok(self) -> bool:
-        name = _NAMES.get(self.write.address) if self.write else None
-        return name is not None and GPU_REGISTERS[name].access == "rw"
+        name = self.names.get(self.write.address) if self.write else None
+        return name is not None and self.registers[name].access == "rw"
 
     @wire
     def answer(self) -> Record | None:
         if self.read is None:
             return None
-        if self.read not in _NAMES:
+        if self.read not in self.names:
             return Record(data=0, ok=0)
-        name = _NAMES[self.read]
+        name = self.names[self.read]
         counter, _, half = name.rpartition("_")
         if counter not in self.counts:
             return Record(data=self.values[name], ok=1)
@@ -52,8 +57,8 @@ class Registers(Model):
 
     def tick(self) -> None:
         if self.write_ok:
-            name = _NAMES[self.write.address]
-            self.values[name] = self.write.data % (1 << sum(GPU_REGISTERS[name].fields.values()))
+            name = self.names[self.write.address]
+            self.values[name] = self.write.data % (1 << sum(self.registers[name].fields.values()))
 
         if self.restart:
             self.values |= _NO_FAULT

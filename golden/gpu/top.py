@@ -5,12 +5,14 @@ from typing import Any
 
 from ...spec.config import Config
 from ...spec.gpu import TRANSFER, check_gpu
+from ...spec.nesting import Spawn
 from ..bus.arbiter import Arbiter
 from ..model import Input, Model, Record, wire
 from ..sm.sets import as_set
 from ..sm.top import Sm
 from .interconnect import Interconnect
 from .lock import Lock
+from .mailbox import Mailbox
 from .registers import Registers
 from .scheduler import InnerScheduler
 
@@ -18,7 +20,7 @@ _TRACED_TAG_BITS = 16
 _HOST_INPUTS = ("s_axil_aw", "s_axil_w", "s_axil_b_ready", "s_axil_ar", "s_axil_r_ready")
 _MEMORY_INPUTS = ("axi_ar_ready", "axi_r", "axi_aw_ready", "axi_w_ready", "axi_b")
 _FROM_INTERCONNECT = ("ar_ready", "r", "aw_ready", "w_ready", "b")
-_TO_SMS = ("code_request_ready", "code_response", "read_ready", "response", "write_ready", "landed")
+_TO_SMS = ("code_request_ready", "code_response", "read_ready", "response", "landed")
 
 
 class Gpu(Model):
@@ -61,6 +63,8 @@ class Gpu(Model):
         self.trace: Record | None = None
         self.trace_ended = self.trace_ended_tags = 0
         self.trace_retired = False
+        self.trace_spawn: Record | None = None
+        self.trace_resume: Record | None = None
 
         self.scheduler = self.part(
             InnerScheduler(config),
@@ -68,6 +72,7 @@ class Gpu(Model):
             **{f"m_axi_{name}": f"interconnect.scheduler_{name}" for name in _FROM_INTERCONNECT},
             dispatch_ready="dispatch_ready",
             retire="retirements.granted",
+            spawn="mailbox.spawn",
             page_write_ok="registers.write_ok",
             page_answer="registers.answer",
             read_failed="interconnect.read_failed",
@@ -91,7 +96,14 @@ class Gpu(Model):
             halt="scheduler.registers.halt",
             sms_code_request=self._of_each_sm("code_request"),
             sms_read=self._of_each_sm("read"),
-            sms_write=self._of_each_sm("write"),
+            sms_write="mailbox.writes",
+        )
+        # Without a launcher there is no mailbox, which is the same as one that never opens.
+        self.mailbox = self.part(
+            Mailbox(config),
+            address="registers.mailbox",
+            stores=self._of_each_sm("write"),
+            tags=self._of_each_sm("write_tag"),
         )
         self.lock = self.part(Lock(), requests=self._of_each_sm("lock_request"))
         self.retirements = self.part(Arbiter(clients=config.sms + 1), requests="ends")
@@ -111,6 +123,9 @@ class Gpu(Model):
             settings="registers.settings",
             flush="doorbell",
             block=lambda: self.block if self.block and self.block.sm == index else None,
+            write_ready=lambda: self.mailbox.stores_ready[index],
+            suspend="suspend",
+            wake=lambda: self.trace_resume and self.trace_resume.tag,
             end_ready=lambda: self.retirements.requests_ready[index],
             lock_grant=lambda: self.lock.holder == index,
         )
@@ -131,6 +146,11 @@ class Gpu(Model):
     @wire
     def dispatch_ready(self) -> bool:
         return self.sms[self.block.sm].block_ready if self.block else self.fires("transfer")
+
+    @wire
+    def suspend(self) -> int | None:
+        spawn = self.trace_spawn
+        return spawn.tag if spawn and spawn.kind == Spawn.WAIT else None
 
     @wire
     def ends(self) -> list[Record | None]:
@@ -155,9 +175,12 @@ class Gpu(Model):
         self.trace_ended = as_set(new)
         self.trace_ended_tags = sum(tag << _TRACED_TAG_BITS * n for n, tag in new.items())
         self.trace_retired = self.scheduler.fires("retire")
+        self.trace_spawn = self.scheduler.spawn if self.scheduler.fires("spawn") else None
+        self.trace_resume = self.scheduler.resume
         self.offered = [not sm.free("end") for sm in self.sms]
 
         if self.scheduler.registers.restart:
             self.sms = [self.replace(sm, Sm(self.config)) for sm in self.sms]
+            self.mailbox = self.replace(self.mailbox, Mailbox(self.config))
             self.lock = self.replace(self.lock, Lock())
             self.retirements = self.replace(self.retirements, Arbiter(clients=len(self.sms) + 1))

@@ -1,4 +1,4 @@
-"""The core of docs/timing/scheduler.md, with and without BlockMaestro."""
+"""The core of docs/timing/scheduler.md, with and without BlockMaestro and the launcher."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from ..model import Input, Model, Record, wire
 from .command_processor import CommandProcessor
 from .dats.engine import Dats
 from .grid_walker import GridWalker
+from .launcher.engine import FAULTS, Launcher
 from .maestro.engine import Maestro
 from .placer import Placer
 from .queues.engine import CommandQueues
@@ -22,22 +23,29 @@ _NO_DATS = Record(
     requests=[], write=None, block=None, retired_ready=True, busy=False, status=_NO_STATUS
 )
 _NO_MAESTRO = Record(requests=[], accepting=True, status=_NO_STATUS)
+_REPORTS = ("held", "urgent", "peak", "admitted", "launching", "fetching", *FAULTS)
+_NO_LAUNCHER = Record(block=None, resume=None, spawn_ready=False, **dict.fromkeys(_REPORTS, 0))
 
 
 def narrow_clients(config: Config) -> list[bool]:
     """For each of the core's clients of the read port, whether it is narrow."""
     counts = [_READ_CLIENTS[engine] for engine in config.engines]
-    return [False] + [client == count - 1 for count in counts for client in range(count)]
+    engines = [client == count - 1 for count in counts for client in range(count)]
+    return [False, *engines] + [False] * (config.device_slots > 0)
 
 
 def sweep_cycles(config: Config) -> int:
     """The length of the sweep."""
-    tables = [queue_depth(config)]
+    tables = [queue_depth(config), config.device_slots]
     if "dats" in config.engines:
         tables += [config.node_slots, config.pending_slots, 8 * config.spill_slots]
     if "maestro" in config.engines:
         tables += [config.launch_slots * config.scan_slots, config.list_slots]
     return max(tables)
+
+
+def _of_host_grid(ticket: Record) -> bool:
+    return not ticket.from_graph and not ticket.from_device
 
 
 class Core(Model):
@@ -56,6 +64,10 @@ class Core(Model):
     retire = Input()
     retire_ready = wire("tags.retire_ready")
     retirement = wire("tags.retirement")
+    spawn = Input()
+    spawn_ready = wire("launcher.spawn_ready")
+    resume = wire("launcher.resume")
+    peak = wire("launcher.peak")
     sweeping = wire("sweep.active")
     done = wire("commands.done")
 
@@ -63,6 +75,9 @@ class Core(Model):
         super().__init__()
         self.sweep_cycles = sweep_cycles(config)
         self.has_dats, self.has_maestro = "dats" in config.engines, "maestro" in config.engines
+        self.has_launcher = config.device_slots > 0
+        if not self.has_launcher:
+            self.tie(spawn=None)
         self.commands: Any
         self.grids: Any
         """The source of the blocks of grids."""
@@ -72,14 +87,18 @@ class Core(Model):
             "launch_latency": "settings.launch_latency",
             "request_ready": lambda: self.requests_ready[0],
             "response": lambda: self.responses[0],
-            "working": "working",
         }
         if self.has_maestro:
             self._add_maestro(config, common)
         else:
-            self.commands = self.part(CommandProcessor(config), **common)
+            self.commands = self.part(
+                CommandProcessor(config),
+                working=lambda: self.working or bool(self.launcher.held),
+                **common,
+            )
             self.grids = self.part(GridWalker(), grid="commands.grid", block_ready="taking")
         self.dats: Any = self._add_dats(config) if self.has_dats else _NO_DATS
+        self.launcher: Any = self._add_launcher(config) if self.has_launcher else _NO_LAUNCHER
         self.placer = self.part(
             Placer(config),
             sweep="sweep",
@@ -87,6 +106,8 @@ class Core(Model):
             block=lambda: None if self.stopped else self.grids.block or self.dats.block,
             release="tags.release",
             withdraw="preempt",
+            device_block=lambda: None if self.stopped else self.launcher.block,
+            urgent=lambda: self.launcher.urgent,
         )
         self.tags = self.part(
             TagTable(config),
@@ -98,12 +119,14 @@ class Core(Model):
         )
 
     def _add_maestro(self, config: Config, common: dict[str, Any]) -> None:
-        own = slice(-_READ_CLIENTS["maestro"], None)
+        first = 1 + _READ_CLIENTS["dats"] * self.has_dats
+        own = slice(first, first + _READ_CLIENTS["maestro"])
         self.commands = self.part(
             CommandQueues(config),
             write_ready=lambda: self.arbiter.requests_ready[-1],
             placed=lambda: self.taken and self.taken.slot,
-            finished="maestro.finished",
+            finished=lambda: self.maestro.finished & ~self.launcher.held,
+            working="working",
             graph_working="graph_working",
             **common,
         )
@@ -145,13 +168,44 @@ class Core(Model):
             retired="retired_list",
         )
 
+    def _add_launcher(self, config: Config) -> Model:
+        return self.part(
+            Launcher(config),
+            sweep="sweep",
+            elapsed=lambda: 1,
+            start=lambda: self.doorbell is not None,
+            halt="halt",
+            starved="placer.starved",
+            latency="settings.device_launch_latency",
+            nesting_depth="settings.nesting_depth",
+            finished=lambda: self.maestro.finished if self.has_maestro else int(not self.working),
+            spawn="spawn",
+            dispatched=self._dispatched,
+            retired=self._retired,
+            request_ready=lambda: self.requests_ready[-1],
+            response=lambda: self.responses[-1],
+            block_ready=lambda: self.placer.device_block_ready and not self.stopped,
+        )
+
+    def _dispatched(self) -> Record | None:
+        if not self.fires("dispatch"):
+            return None
+        ticket = self.dispatch.ticket
+        root = ticket.lineage.slot if self.has_maestro and _of_host_grid(ticket) else 0
+        return ticket.but(tag=self.dispatch.tag, root=root)
+
+    def _retired(self) -> Record | None:
+        ticket = self.tags.ticket if self.tags.ticket_ready else None
+        return ticket and ticket.but(tag=self.retirement.tag)
+
     @wire
     def sweep(self) -> Record:
         return Record(active=self.now < self.sweep_cycles, index=self.now % self.sweep_cycles)
 
     @wire
     def requests(self) -> list[Record | None]:
-        return [self.commands.request, *self.dats.requests, *self.maestro.requests]
+        last = [self.launcher.request] if self.has_launcher else []
+        return [self.commands.request, *self.dats.requests, *self.maestro.requests, *last]
 
     @wire
     def write(self) -> Record | None:
@@ -172,9 +226,8 @@ class Core(Model):
     @wire
     def taken(self) -> Record | None:
         placed = self.placer.placed if self.placer.taken and self.has_maestro else None
-        return (
-            placed.block.ticket.lineage if placed and not placed.block.ticket.from_graph else None
-        )
+        ticket = placed and placed.block.ticket
+        return ticket.lineage if ticket and _of_host_grid(ticket) else None
 
     @wire
     def retired_list(self) -> Record | None:
@@ -184,7 +237,7 @@ class Core(Model):
     @wire
     def retired_lineage(self) -> Record | None:
         ticket = self.tags.ticket if self.tags.ticket_ready and self.has_maestro else None
-        return ticket.lineage if ticket and not ticket.from_graph else None
+        return ticket.lineage if ticket and _of_host_grid(ticket) else None
 
     @wire
     def graph_working(self) -> bool:
@@ -205,9 +258,10 @@ class Core(Model):
 
     @wire
     def faults(self) -> Record:
-        return Record(
-            bad_command=self.commands.bad_command,
-            bad_shape=self.commands.bad_shape or self.status.bad_shape,
+        launcher = self.launcher
+        return Record(**{name: getattr(launcher, name) for name in FAULTS}).but(
+            bad_command=self.commands.bad_command or launcher.bad_command,
+            bad_shape=self.commands.bad_shape or self.status.bad_shape or launcher.bad_shape,
             bad_graph=self.status.bad_graph,
             underflow=self.status.underflow,
             bad_retire=self.tags.bad_retire,
@@ -224,8 +278,8 @@ class Core(Model):
             busy_cycles=commands.busy,
             dispatch_cycles=dispatched,
             room_cycles=self.placer.holding,
-            launch_cycles=commands.launching,
-            memory_cycles=commands.fetching or status.wants_memory,
+            launch_cycles=commands.launching or self.launcher.launching,
+            memory_cycles=commands.fetching or status.wants_memory or self.launcher.fetching,
             buffer_cycles=status.wants_space,
             parent_cycles=commands.more or status.wants_parents,
             drain_cycles=True,
@@ -237,4 +291,6 @@ class Core(Model):
             spills=status.spilled,
             streamed_lists=status.streamed,
             voided_lists=status.voided,
+            device_launches=self.launcher.admitted,
+            device_blocks=dispatched and self.dispatch.ticket.from_device,
         )

@@ -1,24 +1,25 @@
 """The counters of docs/timing/scheduler.md."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ...spec.registers import COUNTER_BITS, COUNTERS, CYCLE_COUNTERS
 from ..model import Input, Model
 
-_INDEX = {name: index for index, name in enumerate(COUNTERS)}
-_PLAIN = [name for name in COUNTERS if name not in CYCLE_COUNTERS]
-
 
 class Counters(Model):
-    """One total for each of `COUNTERS`."""
+    """One total for each of `counters`."""
 
     events = Input()
     clear = Input()
     read = Input()
 
-    def __init__(self) -> None:
+    def __init__(self, counters: Iterable[str] = COUNTERS) -> None:
         super().__init__()
-        self.values = np.zeros(len(COUNTERS), np.int64)
+        self._index = {name: index for index, name in enumerate(counters)}
+        self._plain = [name for name in self._index if name not in CYCLE_COUNTERS]
+        self.values = np.zeros(len(self._index), np.int64)
         self.counted: list[str] = []
         """The counters that the last cycle's events raise."""
         self.reads: dict[int, int] = {}
@@ -32,9 +33,9 @@ class Counters(Model):
             self.reads[self.now + 2] = self.read
 
         for name in self.counted:
-            self.values[_INDEX[name]] += 1
+            self.values[self._index[name]] += 1
         if self.clear:
             self.values[:] = 0
-        self.counted = [name for name in _PLAIN if getattr(self.events, name)]
+        self.counted = [name for name in self._plain if getattr(self.events, name)]
         if self.events.busy_cycles:
             self.counted += [name for name in CYCLE_COUNTERS if getattr(self.events, name)][:1]

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..model import ANY, Input, Model, Record
-
-_NO_LIST = Record(place=0, first=0, last=0, leaf=0, ends_level=0)
-_NO_TICKET = Record(from_graph=0, children=_NO_LIST, lineage=ANY)
+from ..model import Input, Model, Record
+from .tickets import PLAIN
 
 
 class GridWalker(Model):
@@ -27,7 +25,7 @@ class GridWalker(Model):
 
 
 def _blocks(grid: Record) -> Iterator[Record]:
-    block = grid.only("launch", "parameters", "needs").but(ticket=_NO_TICKET)
+    block = grid.only("launch", "parameters", "needs").but(ticket=PLAIN)
     for z in range(grid.z):
         for y in range(grid.y):
             for x in range(grid.x):

@@ -15,14 +15,21 @@ class Placer(Model):
     placed_ready = Input()
     release = Input()
     withdraw = Input()
+    device_block = Input()
+    urgent = Input()
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.sms, self.ties = config.sms, config.ties
         if "maestro" not in config.engines:
-            self._sources["withdraw"] = lambda: False
+            self.tie(withdraw=False)
+        if not config.device_slots:
+            self.tie(device_block=None, urgent=False)
         self.resources = FreeResources(config)
         self.staged: Record | None = None
+        self.holds_device_block = False
+        """The stage does."""
+        self.aside: Record | None = None
         self.placed: Record | None = None
         self.shape: Record | None = None
         self.turn = 0
@@ -56,19 +63,42 @@ class Placer(Model):
     def lacks_room(self) -> bool:
         """Nothing else keeps the staged block from being placed."""
         held_back = self.withdraw or self.recounting or not self.free("placed")
-        return not self.block_ready and not held_back
+        return not self.has_space and not held_back
 
     @wire
     def taken(self) -> bool:
         return self.take is not None
 
     @wire
-    def block_ready(self) -> bool:
+    def has_space(self) -> bool:
+        """The stage can take an item."""
         return not self.staged or self.chosen is not None
 
     @wire
+    def block_ready(self) -> bool:
+        return self.has_space and not self.aside and not self.urgent
+
+    @wire
+    def device_block_ready(self) -> bool:
+        return self.has_space or not self.holds_device_block
+
+    @wire
+    def entering(self) -> Record | None:
+        if self.fires("device_block"):
+            return self.device_block
+        if self.aside and self.has_space and not self.urgent and not self.withdraw:
+            return self.aside
+        return self.block if self.block_ready else None
+
+    @wire
+    def starved(self) -> bool:
+        if not self.staged or not self.holds_device_block or self.recounting or self.placed:
+            return False
+        return not self.resources.rooms(self.staged.needs).any()
+
+    @wire
     def holding(self) -> bool:
-        return bool(self.staged or self.placed)
+        return bool(self.staged or self.aside or self.placed)
 
     @wire
     def out_of_step(self) -> bool:
@@ -87,10 +117,14 @@ class Placer(Model):
             self.resources.take(self.take)
             self.placed, self.staged = Record(block=self.staged, sm=self.chosen), None
             self.turn = self.ties.index(self.chosen) + 1
-        if self.withdraw and self.staged and not self.staged.ticket.from_graph:
-            self.staged = None
-        if self.fires("block"):
-            self.staged, self.shape = self.block, self.block.needs
+            self.holds_device_block = False
+        if self.withdraw:
+            self.aside = _outlasting(self.aside)
+            self.staged = self.staged if self.holds_device_block else _outlasting(self.staged)
+        if block := self.entering:
+            self.holds_device_block = self.fires("device_block")
+            self.aside = (self.aside or self.staged) if self.holds_device_block else None
+            self.staged, self.shape = block, block.needs
 
     def _tick_recount(self) -> None:
         causes = (self.new_shape, self.out_of_step, self.stale, self.occupancy.answering)
@@ -101,8 +135,13 @@ class Placer(Model):
             self.stale.add(self.give.sm)
         if self.new_shape:
             self.stale = set(range(self.sms))
-        self.new_shape = self.fires("block") and not self._is_current(self.block.needs)
+        self.new_shape = self.entering is not None and not self._is_current(self.entering.needs)
         self.recounting |= self.new_shape
 
     def _is_current(self, needs: Record) -> bool:
         return self.shape is not None and demand(needs) == demand(self.shape)
+
+
+def _outlasting(block: Record | None) -> Record | None:
+    """A block of the host, if a withdrawal leaves it."""
+    return block if block and block.ticket.from_graph else None

@@ -22,6 +22,7 @@ class TagTable(Model):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.tags, self.both_engines = config.slots, config.engines == ENGINES
+        self.has_launcher = config.device_slots > 0
         self.running: dict[int, Record] = {}
         self.resident: set[int] = set()
         self.freed: int | None = None
@@ -52,6 +53,10 @@ class TagTable(Model):
     @wire
     def ticket(self) -> Record | None:
         ticket = self.retiring and self.retiring.ticket
+        if ticket and self.has_launcher:
+            if ticket.from_device:
+                return ticket.but(children=ANY, lineage=ANY)
+            ticket = ticket.but(device_slot=ANY)
         if ticket and self.both_engines:
             return ticket.but(lineage=ANY) if ticket.from_graph else ticket.but(children=ANY)
         return ticket

@@ -1,6 +1,7 @@
 """The top of docs/timing/scheduler.md."""
 
 from ...spec.config import Config
+from ...spec.registers import counters_of
 from ..bus.read_port import ReadPort
 from ..bus.register_port import RegisterPort
 from ..bus.write_port import WritePort
@@ -42,6 +43,8 @@ class Scheduler(Model):
     dispatch_ready = Input()
     retire = Input()
     retire_ready = wire("core.retire_ready")
+    spawn = Input()
+    spawn_ready = wire("core.spawn_ready")
     irq = wire("registers.irq")
 
     write_ok = wire("registers.write_ok")
@@ -50,6 +53,8 @@ class Scheduler(Model):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
+        if not config.device_slots:
+            self.tie(spawn=None)
         self.port = self.part(
             RegisterPort(),
             axi_aw="s_axil_aw",
@@ -71,6 +76,7 @@ class Scheduler(Model):
             faults="faults",
             retirement="core.retirement",
             bus_idle="bus.idle",
+            peak="core.peak",
         )
         self.core = self.part(
             Core(config),
@@ -82,6 +88,7 @@ class Scheduler(Model):
             writes_idle="writes.idle",
             dispatch_ready="dispatch_ready",
             retire="retire",
+            spawn="spawn",
         )
         self.reads = self.part(
             ReadPort(narrow=narrow_clients(config), beats=config.read_beats),
@@ -99,11 +106,18 @@ class Scheduler(Model):
             axi_b="m_axi_b",
         )
         self.counters = self.part(
-            Counters(), events="events", clear="registers.doorbell", read="registers.counter"
+            Counters(counters_of(config)),
+            events="events",
+            clear="registers.doorbell",
+            read="registers.counter",
         )
         self.watchdog = self.part(
             Watchdog(), limit="registers.settings.stall_limit", content="content"
         )
+
+    @wire
+    def resume(self) -> Record | None:
+        return None if self.core.resume is None else Record(tag=self.core.resume)
 
     @wire
     def events(self) -> Record:

@@ -45,8 +45,8 @@ class Issue(Model):
 
     @wire
     def ready(self) -> int:
-        buffered = (slot for slot, warp in self.warps.items() if warp.phase is Phase.BUFFERED)
-        return as_set(buffered) & self.clear
+        buffered = (warp for warp in self.warps.values() if warp.phase is Phase.BUFFERED)
+        return as_set(warp.slot for warp in buffered if not warp.block.suspended) & self.clear
 
     @wire
     def eligible(self) -> int:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from ...spec.config import Config
 from ...spec.gpu import GPU_COUNTERS
-from ..model import Input, Model, Record, wire
+from ..model import ANY, Input, Model, Record, wire
 from .barriers import Barriers
 from .code_cache import CodeCache
 from .divergence import Divergence
@@ -45,10 +45,14 @@ class Sm(Model):
     landed = Input()
     lock_request = wire("load_store.lock_request")
     lock_grant = Input()
+    suspend = Input()
+    wake = Input()
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
+        if not config.device_slots:
+            self.tie(suspend=None, wake=None)
         self.warps: dict[int, Warp] = {}
         """By slot. A free slot has none."""
         self.end: Record | None = None
@@ -112,6 +116,10 @@ class Sm(Model):
         return [self.lanes.release, result if loaded else None]
 
     @wire
+    def write_tag(self) -> int:
+        return self.warps[self.load_store.write_warp].block.tag if self.write else ANY
+
+    @wire
     def ending(self) -> Block | None:
         if self.end or self.failed:
             return None
@@ -141,6 +149,7 @@ class Sm(Model):
             "eligible": self.issue.eligible,
             "busy_unit": self.issue.ready,
             "memory": self.scoreboard.on_memory,
+            "barrier": self.scoreboard.clear,  # and yet not ready, so it is suspended
         }
         return next((name for name, bits in sets.items() if bits >> warp.slot & 1), "scoreboard")
 
@@ -148,6 +157,11 @@ class Sm(Model):
         issued = self.issue.chosen is not None and self.issue.chosen.instruction is not DRAIN
         counts = {name: self.states[name] for name in GPU_COUNTERS}
         self.activity = Record(**counts | {"instructions": int(issued)})
+
+        for block in self.loader.blocks.values():
+            started = block.warps and block.warps[0].phase is not Phase.NOT_STARTED
+            if started and block.tag in (self.suspend, self.wake):
+                block.suspended = block.tag == self.suspend
 
         if (slot := self.load_store.fenced) is not None:
             warp = self.warps[slot]

@@ -47,6 +47,7 @@ class Block:
     header: Record = field(default_factory=Record)
     shared_pages: list[int] = field(default_factory=list)
     register_pages: int = 0
+    suspended: bool = False
     warps: list["Warp"] = field(default_factory=list)
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ....spec.config import Config
-from ...model import ANY, Input, Model, Record, wire
+from ...model import Input, Model, Record, wire
+from ..tickets import PLAIN
 
 
 class LocalNodeArray(Model):
@@ -35,7 +36,7 @@ class LocalNodeArray(Model):
         if node is None or node.join or self.joined:
             return None
         block = node.only("launch", "parameters", "needs", "x", "y", "z")
-        return block.but(ticket=Record(from_graph=1, children=_list_of(node), lineage=ANY))
+        return block.but(ticket=PLAIN.but(from_graph=1, children=_list_of(node)))
 
     @wire
     def idle(self) -> bool:

@@ -5,9 +5,9 @@ from collections import Counter
 from ....spec.config import Config
 from ...model import ANY, Input, Model, Record, wire
 from ..queues.masks import mask
+from ..tickets import PLAIN
 from ._launches import COUNTERS, NO_LINK, Launches
 
-_NO_CHILDREN = Record(place=0, first=0, last=0, leaf=0, ends_level=0)
 _UNLINKED = Record(listed=0, shared=ANY, size=ANY, last_slot=ANY, last_turn=ANY)
 
 
@@ -73,5 +73,5 @@ class BlockTable(Model):
             line=line,
             context=Record(offset=offset, borders=place.borders),
         )
-        ticket = Record(from_graph=0, children=_NO_CHILDREN, lineage=lineage)
+        ticket = PLAIN.but(lineage=lineage)
         return launch.grid.but(x=place.x, y=place.y, z=place.z, ticket=ticket)

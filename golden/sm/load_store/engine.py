@@ -1,7 +1,7 @@
 """The load-store unit of docs/timing/load_store.md."""
 
 from ....spec.config import Config
-from ...model import Input, Model, wire
+from ...model import ANY, Input, Model, wire
 from .data import Data
 from .lookup import Lookup
 from .send import Send
@@ -59,3 +59,7 @@ class LoadStore(Model):
             landed="landed",
             result_ready="result_ready",
         )
+
+    @wire
+    def write_warp(self) -> int:
+        return self.data.serving.access.beat.warp if self.write and self.data.serving else ANY

@@ -1,0 +1,1 @@
+"""Models of the launcher: see docs/timing/launcher.md."""
