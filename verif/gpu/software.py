@@ -1,22 +1,27 @@
 """What a driver does with the GPU's own registers."""
 
+from typing import Any
+
 from cocotbext.axi import AxiResp
 
 from ...golden.model import Record
-from ...spec.gpu import GPU_PAGE, GPU_REGISTERS, WARP_STATES
+from ...spec.gpu import GPU_PAGE, GPU_REGISTERS, WARP_STATES, gpu_registers_of
 from ...spec.registers import REGISTERS
+from ..lockstep import Bench
 from ..scheduler.software import Software
 
 
 class GpuSoftware(Software):
-    registers = {**REGISTERS, **GPU_REGISTERS}
+    def __init__(self, bench: Bench, dut: Any) -> None:
+        super().__init__(bench, dut)
+        self.registers = {**self.registers, **gpu_registers_of(bench.case)}
 
     async def identify(self) -> None:
         await super().identify()
         config, found = self._bench.case, await self._fields("sm")
         expected = {"lanes": config.lanes, "warps": config.warps_per_sm}
         self._bench.require(found == expected, f"`sm` is {found}")
-        for offset in (GPU_REGISTERS["fault"].offset, GPU_PAGE + REGISTERS["doorbell"].offset + 4):
+        for offset in (GPU_REGISTERS["fault"].offset, GPU_PAGE + REGISTERS["placement"].offset):
             refusal = await self.host.write(offset, b"\x01\0\0\0")
             self._bench.require(refusal.resp == AxiResp.SLVERR, f"a write to {offset:#x} passed")
 

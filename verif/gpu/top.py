@@ -20,12 +20,14 @@ from ..scheduler.runs import Run
 from ..sm.batches import Batch, random_bases
 from ..sm.faults import FAULTS
 from ..sm.generator import Decks
-from ..sm.machines import NARROW, WIDE, check_programs_fit
+from ..sm.machines import NARROW, NESTING, WIDE, check_programs_fit
 from .link import Link
+from .nest_runs import ABORT_WAIT, NestRuns, is_suspended
 from .software import GpuSoftware
 from .workloads import image_of, schedulers_of
 
 _PATIENCE = 100_000
+_NEST_CYCLES = 6000
 _LATENCIES = (0, 0, 4, 20)
 _MOST_LANES_UNASKED = 64
 _ABORT = "a restart in mid-run"
@@ -37,6 +39,7 @@ class GpuBench(Bench):
         "narrow": NARROW,
         "eight": NARROW.updated({"lanes": 8, "sms": 3, "engines": "maestro"}),
         "wide": WIDE.updated({"sms": 1, "engines": "dats"}),
+        "launcher": NESTING,
     }
     cycles = 6000
 
@@ -70,6 +73,8 @@ class GpuBench(Bench):
         for ending in _ENDINGS:
             self.cover(f"ends in {ending}")
         self.cover("a run after a restart")
+        self._nests = NestRuns(self) if self.case.device_slots else None
+        self.cycles = GpuBench.cycles + _NEST_CYCLES * bool(self._nests)
         alone = "there is one SM" if self.case.sms == 1 else None
         self.cover("SMs contend for the lock", lambda m: sum(m.lock.requests) > 1, waive=alone)
         self.cover("writers contend", lambda m: len(m.interconnect.writers.asking) > 1, waive=alone)
@@ -99,6 +104,8 @@ class GpuBench(Bench):
         self._writes.step()
         self._software.host.step()
         self._link.step(ports)
+        if self._nests:
+            self._nests.step(ports)
         issued = (sm.issue.chosen for sm in ports.sms)
         self._instructions += sum(1 for i in issued if i and i.instruction is not DRAIN)
 
@@ -110,7 +117,10 @@ class GpuBench(Bench):
             self._between_runs = True
             await ClockCycles(dut.clk, 2)
             self._between_runs = False
-            completed = await self._play(self._next_ending(), dut)
+            if self._nests and (goal := self._nests.choose(first=not self._runs)):
+                completed = await self._play_nest(self._nests, goal, dut)
+            else:
+                completed = await self._play(self._next_ending(), dut)
             self._runs += 1
             if completed and restarted:
                 self.hit("a run after a restart")
@@ -154,7 +164,11 @@ class GpuBench(Bench):
         self._instructions = 0
 
         run = Run(Program(image, []), words, ending, 1, 0, None, self.now + _PATIENCE)
-        await software.set_up(batch.settings, round_robin=self._decks.draw((False, True)))
+        # A closed mailbox is ordinary memory.
+        closed = {"mailbox_address": batch.launches[0].output & -2} if self._nests else {}
+        await software.set_up(
+            batch.settings.but(**closed), round_robin=self._decks.draw((False, True))
+        )
         await software.ring(run)
         if ending == _ABORT:
             while not self._sms_have_warps() and self.now < run.deadline:
@@ -176,6 +190,33 @@ class GpuBench(Bench):
         await software.check_counters(blocks + batch.transfers)
         await software.check_activity(self._instructions)
         self.hit(f"a run under {scheduler}")
+        return True
+
+    async def _play_nest(self, nests: NestRuns, goal: str, dut: Any) -> bool:
+        """The same, for kernels that launch one another."""
+        software, (nest, plan) = self._software, nests.begin(goal, self._bases)
+        self._reads.words = self._writes.words = words = nest.words | image_words(nest.image)
+        self._reads.fails = self._writes.fails = lambda: False
+        self._link.stop()
+        self._instructions = 0
+
+        run = Run(Program(nest.image, []), words, None, 1, 0, None, self.now + _PATIENCE, plan)
+        await software.set_up(nest.settings, round_robin=self._decks.draw((False, True)))
+        await software.ring(run)
+        if goal == ABORT_WAIT:
+            while not is_suspended(self.model):
+                self.require(self.now < run.deadline, "no block is suspended")
+                await ClockCycles(dut.clk, 1)
+            nests.stop()
+            self.hit(f"ends in {goal}")
+            return False
+        nests.ended(goal, errors := await software.wait_for_end(run))
+        if errors:
+            return False
+        nest.check_memory(words)
+        await software.check_counters(nest.blocks)
+        await software.check_launcher(nests.ledger)
+        await software.check_activity(self._instructions)
         return True
 
     def _sms_have_warps(self) -> bool:

@@ -9,7 +9,8 @@ from ...spec.image import LINE_BYTES
 from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS
 from .goals import planned_cycles
-from .machines import EACH_ENGINE
+from .launcher.spawner import Spawner
+from .machines import EACH_ENGINE, LAUNCHERS, WITH_LAUNCHER
 from .runs import Planner, Run
 from .sms import Sms
 from .workloads import build_driver
@@ -21,7 +22,7 @@ _PORT_CYCLES = 2
 
 
 class CoreBench(Bench):
-    cases = EACH_ENGINE
+    cases = {**EACH_ENGINE, **WITH_LAUNCHER, "smallest_launcher": LAUNCHERS["smallest"]}
 
     def make_design(self) -> Core:
         return Core(self.case)
@@ -34,11 +35,11 @@ class CoreBench(Bench):
 
     def setup(self) -> None:
         self.cycles = planned_cycles(self.case) // 2
-        self._planner = Planner(self, [*IMAGE_FAULTS, BAD_LIST, "bad_retire", "block_fault"])
-        self._sms = Sms(self)
         self._run: Run | None = None
         self._halted_at: int | None = None
-        self._settings = Record(launch_latency=0, stall_limit=0, most_room=0, level_bound=0)
+        self._settings = Record(launch_latency=0, stall_limit=0, most_room=0, level_bound=0).but(
+            device_launch_latency=0, nesting_depth=0
+        )
         self._reads = [self.delay(_LATENCIES) for _ in golden.narrow_clients(self.case)]
         self._asked: deque[tuple[int, int, int]] = deque()
         self._writes, pausing = self.delay(_LATENCIES), self.pace([0, 0, 0, 0.3])
@@ -53,6 +54,13 @@ class CoreBench(Bench):
         self.drive("writes_idle", lambda: not self._writes)
         self.drive("landed", self._land)
         self.cover("a block waits out a halt", lambda m: m.halt and m.grids.block)
+
+        # These come last, as whether a spawn fires depends on the other inputs.
+        self._spawner = (
+            Spawner(self, lambda: self.model.launcher) if self.case.device_slots else None
+        )
+        faults = [*IMAGE_FAULTS, BAD_LIST, "bad_retire", "block_fault"]
+        self._planner, self._sms = Planner(self, faults, self._spawner), Sms(self, self._spawner)
 
     def may_end(self) -> bool:
         return self._run is None
@@ -86,6 +94,10 @@ class CoreBench(Bench):
             most_room=self.rng.getrandbits(1),
             level_bound=run.level_bound,
         )
+        if plan := run.plan:
+            self._settings = self._settings.but(
+                device_launch_latency=plan.latency, nesting_depth=plan.depth
+            )
         first = run.program.image.command_address // LINE_BYTES
         return Record(first=first, last=first + 2 * run.program.image.commands - 1)
 

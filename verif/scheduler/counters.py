@@ -3,24 +3,27 @@
 from ...golden.model import Record
 from ...golden.scheduler import counters as golden
 from ...hw.scheduler.counters import Counters
-from ...spec.registers import COUNTERS, CYCLE_COUNTERS
+from ...spec.registers import COUNTERS, CYCLE_COUNTERS, LAUNCHER_COUNTERS
 from ..lockstep import Bench
 
 _READ_SPACING = 4
 
 
 class CountersBench(Bench):
-    cases = {"ordinary": Record()}
+    cases = {
+        "ordinary": Record(counters=COUNTERS),
+        "launcher": Record(counters={**COUNTERS, **LAUNCHER_COUNTERS}),
+    }
     cycles = 4000
 
     def make_design(self) -> Counters:
-        return Counters()
+        return Counters(counters=self.case.counters)
 
     def make_model(self) -> golden.Counters:
-        return golden.Counters()
+        return golden.Counters(self.case.counters)
 
     def setup(self) -> None:
-        paces = {name: self.pace([0, 0.3, 1]) for name in COUNTERS}
+        paces = {name: self.pace([0, 0.3, 1]) for name in self.case.counters}
         paces["busy_cycles"] = self.pace([1, 1, 1, 0.5])
         self._reading, self._last_read = self.pace([1, 1, 0.5, 0.1]), -_READ_SPACING
         self.drive("events", lambda: Record(**{name: pace() for name, pace in paces.items()}))
@@ -45,4 +48,4 @@ class CountersBench(Bench):
         if self.now < self._last_read + _READ_SPACING or not self._reading():
             return None
         self._last_read = self.now
-        return self.rng.randrange(len(COUNTERS))
+        return self.rng.randrange(len(self.case.counters))

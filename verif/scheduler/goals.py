@@ -9,6 +9,7 @@ from ...spec.resources import capacity
 from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS
 from .launch_goals import LaunchGoals
+from .launcher.plans import OF_A_GRAPH, SPAWN_FAULTS, why_not
 from .machines import without_dats, without_maestro
 from .programs import Program, edge_count
 
@@ -16,11 +17,13 @@ RELAUNCH = "an image launched again"
 CROWD = "every SM is full"
 ABORT = "a restart without an error"
 ABORT_OVERLAP = "a restart while launches overlap"
+ABORT_NESTED = "a restart with live device grids"
 """The faults of runs that software gives up."""
 
 _MOST_NODES = 2400
 _LONGEST_SWEEP = 1024
 _MEETING = "an update meets its node's load"
+_ASIDE = "a device's block puts the host's aside"
 _OVERFLOWS = {
     "a full window": lambda core: core.dats.buffer.head == core.dats.buffer.limit,
     "a full insertion buffer": lambda core: _is_full(core.dats.insertion.reader),
@@ -46,12 +49,16 @@ class Goals:
             bench.cover(name, waive=without_dats(config))
         for name in sorted(NEED_A_LARGE_GRAPH):
             bench.cover(name, waive=_no_overflow(config))
+        if config.device_slots:
+            bench.cover(_ASIDE)
 
     def see(self, core: Any) -> None:
         """Look at a cycle of the core's model."""
         self.launches.see(core)
         if core.placer.lacks_room:
             self._bench.hit(CROWD)
+        if core.placer.aside:
+            self._bench.hit(_ASIDE)
         if core.dats.busy:
             states = core.dats.states
             if states.insert and states.update and states.update.place == states.head:
@@ -88,7 +95,8 @@ def planned_cycles(config: Config) -> int:
     sweeps = sweep * (2 if sweep > _LONGEST_SWEEP else 10)
     graphs = 2500 + 5 * (large_graph(config) or 0) if "dats" in config.engines else 0
     launches = 2000 if "maestro" in config.engines else 0
-    return 2500 + 4 * config.slots + sweeps + graphs + launches
+    nests = 4000 if config.device_slots else 0
+    return 2500 + 4 * config.slots + sweeps + graphs + launches + nests
 
 
 def _is_full(reader: Any) -> bool:
@@ -103,6 +111,8 @@ def _no_overflow(config: Config) -> str | None:
 def _why_not(fault: str, config: Config) -> str | None:
     if sweep_cycles(config) > _LONGEST_SWEEP and fault != "bad_retire":
         return "a restart takes too long"
+    if fault in SPAWN_FAULTS:
+        return why_not(fault, config) or (without_dats(config) if fault == OF_A_GRAPH else None)
     if fault == "bad_shape" and capacity(config)[1:] == (255, 4095, 4095):
         return "every shape fits"
     if fault in (BAD_LIST, ABORT_OVERLAP):

@@ -1,5 +1,6 @@
 """Checking a run of the driver's launches with the schedule checker, and checking its stamps."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -76,8 +77,11 @@ class LaunchLog:
         )
         check_schedule(workload, self._config, run)
 
-    def check_stamps(self, words: dict[int, int]) -> None:
-        """They fit the cycles that the SMs saw. A stamp of 0 is the cycle after the doorbell."""
+    def check_stamps(self, words: dict[int, int], idle: Mapping[int, int] = {}) -> None:
+        """They fit the cycles that the SMs saw. A stamp of 0 is the cycle after the doorbell.
+
+        `idle` has the cycles since the last descendant of each launch retired.
+        """
         if (address := self.launches.image.stamp_address) is None:
             return
         for launch in range(self._steps):
@@ -85,6 +89,7 @@ class LaunchLog:
             stamps = [words[first + word] + 1 for word in range(len(STAMPS))]
             admitted, first_placed, last_placed, completed = stamps
             *_, starts, ends = zip(*(row for row in self._rows if row[0] == launch), strict=True)
+            ends = (*ends, self.cycle - idle.get(launch, self.cycle))
             # A block is placed once the one before it has been dispatched.
             before_last = sorted([0, *starts])[-2]
             if not (

@@ -5,6 +5,7 @@ from random import Random
 from ...golden.model import Record
 from ...golden.scheduler.shapes import SHAPE_FIELDS
 from ...spec.config import Config
+from ...spec.errors import InputError
 from ...spec.resources import capacity
 from ..sizes import LEAST_MAESTRO
 
@@ -64,6 +65,31 @@ EACH_ENGINE = {
     "tiny": TINY,
 }
 """No engine, each alone, and both."""
+
+LAUNCHERS = {
+    "smallest": SMALLEST.updated({"device_slots": 1}),
+    "plain": TINY.updated({"engines": "", "device_slots": 4, "command_slots": 1}),
+    "tiny": TINY.updated({"device_slots": 8}),
+    "ordinary": Config(device_slots=256),
+}
+"""The cases of the launcher."""
+
+WITH_LAUNCHER = {
+    "launcher": LAUNCHERS["plain"],
+    "dats_launcher": UNQUEUED["tiny"].updated({"device_slots": 16}),
+    "tiny_launcher": LAUNCHERS["tiny"],
+}
+"""With no engine, with DATS and with both."""
+
+
+def check_launcher(config: Config) -> None:
+    if not config.device_slots:
+        raise InputError("device_slots = 0 generates no launcher")
+
+
+def without_launcher(config: Config) -> str | None:
+    """The waiver of a cover point that needs a launcher, if there is none."""
+    return None if config.device_slots else "there is no launcher"
 
 
 def too_large_to_fill(config: Config) -> str | None:

@@ -4,18 +4,27 @@ from ...golden.model import Record
 from ...golden.scheduler import register_file as golden
 from ...hw.scheduler.layouts import Layouts
 from ...hw.scheduler.register_file import RegisterFile
-from ...spec.registers import ADDRESS_BITS, COUNTER_BASE, COUNTER_BITS, ERRORS, REGISTERS
+from ...spec.registers import (
+    ADDRESS_BITS,
+    COUNTER_BASE,
+    COUNTER_BITS,
+    REGISTERS,
+    errors_of,
+    registers_of,
+)
 from ..lockstep import Bench
-from .machines import MACHINES
+from .machines import LAUNCHERS, MACHINES
 
-_OFFSETS = [register.offset for register in REGISTERS.values()]
-_PLAIN = [offset for offset in _OFFSETS if offset < COUNTER_BASE]
 _OFTEN_WRITTEN = [REGISTERS[name].offset for name in ("doorbell", "control", "irq_status")]
 _TOTAL_DELAY = 3
 
 
 class RegisterFileBench(Bench):
-    cases = {name: MACHINES[name] for name in ("smallest", "ordinary")}
+    cases = {
+        "smallest": MACHINES["smallest"],
+        "ordinary": MACHINES["ordinary"],
+        "launcher": LAUNCHERS["tiny"],
+    }
     cycles = 3000
 
     def make_design(self) -> RegisterFile:
@@ -27,6 +36,8 @@ class RegisterFileBench(Bench):
     def setup(self) -> None:
         self._writing, self._reading = self.pace([1, 0.5, 0.1]), self.pace([1, 1, 0.3])
         self._failing, self._total_at = self.pace([0, 0.02, 0.2]), -1
+        self._offsets = [register.offset for register in registers_of(self.case).values()]
+        self._plain = [offset for offset in self._offsets if offset < COUNTER_BASE]
         retire = Layouts(self.case).retire
         self.drive("write", self._write)
         self.drive("read", self._read)
@@ -37,6 +48,11 @@ class RegisterFileBench(Bench):
         self.drive("faults", self._faults)
         self.drive("retirement", lambda: self.random(retire))
         self.drive("bus_idle", self.pace([1, 1, 0.3]))
+
+        if self.case.device_slots:
+            self.drive("peak", lambda: self.rng.getrandbits(16))
+            peak = registers_of(self.case)["device_peak"]
+            self.cover("the peak is read", lambda m: m.read == peak.offset)
 
         def writes(name: str, m: golden.RegisterFile) -> bool:
             return m.write is not None and m.write.address == REGISTERS[name].offset
@@ -67,7 +83,9 @@ class RegisterFileBench(Bench):
             self.reset()
 
     def _address(self, *favourites: list[int]) -> int:
-        address = self.rng.choice(self.rng.choice([_PLAIN, _PLAIN, _OFFSETS, *favourites]))
+        address = self.rng.choice(
+            self.rng.choice([self._plain, self._plain, self._offsets, *favourites])
+        )
         return address ^ (self.rng.random() < 0.15) << self.rng.randrange(ADDRESS_BITS)
 
     def _write(self) -> Record | None:
@@ -84,5 +102,6 @@ class RegisterFileBench(Bench):
         return self.rng.getrandbits(COUNTER_BITS) if self.now == self._total_at else None
 
     def _faults(self) -> Record:
-        causes = self.rng.sample(list(ERRORS), self.rng.randint(1, 2)) if self._failing() else []
-        return Record(**{name: name in causes for name in ERRORS})
+        errors = list(errors_of(self.case))
+        causes = self.rng.sample(errors, self.rng.randint(1, 2)) if self._failing() else []
+        return Record(**{name: name in causes for name in errors})

@@ -6,13 +6,24 @@ from dataclasses import dataclass, replace
 from ...spec.errors import CheckError
 from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS, corrupt, corrupt_lists
-from .goals import ABORT_OVERLAP, CROWD, NEED_A_LARGE_GRAPH, RELAUNCH, Goals, large_graph
+from .goals import (
+    ABORT_NESTED,
+    ABORT_OVERLAP,
+    CROWD,
+    NEED_A_LARGE_GRAPH,
+    RELAUNCH,
+    Goals,
+    large_graph,
+)
 from .launch_log import LaunchLog
+from .launcher.plans import CHAIN, OF_A_GRAPH, SPAWN_FAULTS, TWO_ROOTS, Plan, random_plan
+from .launcher.spawner import Spawner
 from .programs import Program, edge_count, random_program
 from .schedule import Schedule
 from .workloads import Launches, random_launches
 
 _SMALL = 300
+_MOODS: dict[str | None, str] = {ABORT_NESTED: CHAIN}
 _SYMPTOMS = {
     BAD_LIST: {"bad_graph"},
     # An update too many may find that its node has left the window.
@@ -31,13 +42,16 @@ class Run:
     level_bound: int
     schedule: Schedule | LaunchLog | None
     deadline: int
+    plan: Plan | None = None
+    """With a launcher, what its blocks do."""
 
 
 class Planner:
     """Chooses runs at random, favouring those that a cover point still needs."""
 
-    def __init__(self, bench: Bench, faults: Sequence[str]) -> None:
-        self.goals = Goals(bench, faults)
+    def __init__(self, bench: Bench, faults: Sequence[str], spawner: Spawner | None) -> None:
+        self.goals = Goals(bench, [*faults, *SPAWN_FAULTS] if spawner else faults)
+        self._spawner = spawner
         self._bench, self._rng, self._config = bench, bench.rng, bench.case
         self._kinds = ["grid", "graph", "graph"] if "dats" in self._config.engines else ["grid"]
         self._repeatable: Run | None = None
@@ -68,10 +82,18 @@ class Planner:
         elif fault not in IMAGE_FAULTS:
             schedule = Schedule(self._config, program, bound)
         deadline = self._bench.now + 20_000 + 100 * program.size()
-        return Run(program, words, fault, latency, bound, schedule, deadline)
+        plan = None
+        if self._spawner:
+            plan = random_plan(self._bench, fault if fault in SPAWN_FAULTS else _MOODS.get(fault))
+            self._spawner.begin(plan, words, serial=_is_serial(program))
+        return Run(program, words, fault, latency, bound, schedule, deadline, plan)
 
     def failed(self, run: Run, errors: set[str]) -> None:
         """Check the errors that a run ended in."""
+        if self._spawner and run.fault in SPAWN_FAULTS:
+            self._spawner.failed(errors)
+            self._bench.hit(f"ends in {run.fault}")
+            return
         expected = _SYMPTOMS.get(run.fault or "", {run.fault})
         cause = f"the fault was {run.fault}" if run.fault else "nothing was wrong"
         self._bench.require(errors <= expected, f"error {', '.join(sorted(errors))}, but {cause}")
@@ -86,22 +108,26 @@ class Planner:
         if run.schedule is None:
             raise CheckError(f"an image that should cause {run.fault} ran to its end")
         run.schedule.end()
+        device_blocks, idle = 0, {}
+        if self._spawner:
+            self._spawner.end()
+            device_blocks, idle = self._spawner.ledger.device_blocks, self._spawner.ledger.idle()
         changed = {word for word, _ in run.words.items() ^ run.program.words().items()}
         if isinstance(run.program, Program):
             self.goals.completed(run.program, run.level_bound)
             self._repeatable = run if run.schedule.dispatched < _SMALL else None
         elif isinstance(run.schedule, LaunchLog):
-            run.schedule.check_stamps(run.words)
+            run.schedule.check_stamps(run.words, idle)
             self.goals.launches.completed(run.program)
             spoiled = run.program.list_lines() if run.fault == BAD_LIST else range(0)
             changed -= run.program.changing_words() | {w for w in changed if w // 4 in spoiled}
         self._bench.require(not changed, "memory is not as it was before")
-        return run.schedule.dispatched
+        return run.schedule.dispatched + device_blocks
 
     def _sound_program(self, missed: list[str]) -> Program | Launches:
         rng, large, goals = self._rng, large_graph(self._config), self.goals
         if "maestro" in self._config.engines:
-            wanted = set(missed).intersection(goals.launches.names)
+            wanted = set(missed).intersection([*goals.launches.names, TWO_ROOTS])
             if rng.random() < (0.9 if wanted else 0.1 if missed else 0.6):
                 return random_launches(rng, self._config, goals.launches.wish())
         if large and (NEED_A_LARGE_GRAPH.intersection(missed) or rng.random() < 5 / large):
@@ -117,6 +143,12 @@ class Planner:
 
     def _doomed_program(self, fault: str) -> Program | Launches:
         rng, queued = self._rng, "maestro" in self._config.engines
+        if fault == OF_A_GRAPH:
+            return self._graph_with_a_block()
+        if fault in SPAWN_FAULTS:
+            return random_program(rng, self._config, [("grid", 1)])
+        if fault == ABORT_NESTED:
+            return random_program(rng, self._config, [("grid", 12)])
         if fault in (BAD_LIST, ABORT_OVERLAP) or (queued and fault == "write_error"):
             return self._listed_launches()
         if fault == "write_error":
@@ -130,9 +162,22 @@ class Planner:
             if IMAGE_FAULTS.get(fault) != "graph" or edge_count(program.commands[-1]):
                 return program
 
+    def _graph_with_a_block(self) -> Program:
+        while True:
+            program = random_program(self._rng, self._config, [("graph", 3)])
+            if not all(node.join for node in program.commands[0]):
+                return program
+
     def _listed_launches(self) -> Launches:
         while True:
             wish = replace(self.goals.launches.wish(), scheduler="maestro", stamps=True, graph=0)
             launches = random_launches(self._rng, self._config, wish)
             if launches.list_lines():
                 return launches
+
+
+def _is_serial(program: Program | Launches) -> bool:
+    """Each of its launches follows the completion of the one before."""
+    if isinstance(program, Program):
+        return True
+    return program.wish.scheduler == "prelaunch" and not program.wish.streams

@@ -6,6 +6,7 @@ from ...golden.model import Record
 from ...hw.scheduler.layouts import STATUS_BITS
 from ..lockstep import Bench
 from .launch_log import LaunchLog
+from .launcher.spawner import Spawner
 from .machines import without_dats
 from .schedule import Schedule
 
@@ -15,13 +16,16 @@ _PAUSE = 24
 
 
 class Sms:
-    """Drives `dispatch_ready` and `retire`, and tells `schedule` of both. `step` each cycle."""
+    """Drives `dispatch_ready` and `retire`, and tells `schedule` of both. `step` each cycle.
 
-    def __init__(self, bench: Bench) -> None:
+    With a `spawner`, blocks launch grids. The blocks of those are told only to that.
+    """
+
+    def __init__(self, bench: Bench, spawner: Spawner | None) -> None:
         self.schedule: Schedule | LaunchLog | None = None
         self.fault: str | None = None
         """The error to cause, if it is `stall`, `block_fault` or `bad_retire`."""
-        self._bench = bench
+        self._bench, self._spawner = bench, spawner
         self._ends: dict[int, int] = {}
         self._offer: Record | None = None
         self._hoarding, self._hoard_until = False, 0
@@ -44,17 +48,18 @@ class Sms:
 
     def step(self, ports: Any, *, doorbell: bool) -> None:
         now = self._bench.now
+        if self._spawner:
+            self._spawner.step()
         if isinstance(self.schedule, LaunchLog):
             self.schedule.cycle = 0 if doorbell else self.schedule.cycle + 1
         if ports.fires("dispatch"):
-            if self.schedule:
-                self.schedule.dispatch(ports.dispatch)
+            self._dispatch(ports.dispatch)
             if self._hoarding:
                 self._hoard_until = now + _PAUSE
             end = now + 1 + self._duration()
             self._ends[ports.dispatch.tag] = end + -end % _BEAT if self._in_step() else end
         if self._offer and ports.retire_ready:
-            if self.schedule and self._offer.honest:
+            if self._offer.honest and self._retired_of_host(self._offer.tag) and self.schedule:
                 children = set(self.schedule.retire(self._offer.tag).children)
                 if self._last.cycle == now - 1 and children & self._last.children:
                     self._bench.hit(_TOGETHER)
@@ -62,12 +67,23 @@ class Sms:
             doubled = self.fault == "bad_retire" and self._offer.honest
             self._offer = self._offer.but(honest=False) if doubled else None
 
+    def _dispatch(self, block: Record) -> None:
+        spawner, from_graph = self._spawner, bool(block.ticket.from_graph)
+        from_device = spawner and spawner.dispatch(block, from_graph=from_graph)
+        if self.schedule and not from_device:
+            self.schedule.dispatch(block)
+
+    def _retired_of_host(self, tag: int) -> bool:
+        """Tell the spawner of a retirement, and say whether the block was the host's."""
+        return not self._spawner or self._spawner.retire(tag).parent is None
+
     def _retire(self) -> Record | None:
         held = self.fault == "stall" or self._bench.now < self._hoard_until
         if self._offer or held or not self._retiring():
             return self._offer
         rng = self._bench.rng
-        if ended := [tag for tag, end in self._ends.items() if end <= self._bench.now]:
+        ended = [tag for tag, end in self._ends.items() if end <= self._bench.now]
+        if ended := list(filter(self._spawner.may_retire, ended)) if self._spawner else ended:
             self._offer = Record(tag=rng.choice(ended), status=0, honest=True)
             self._hoarding = False
             del self._ends[self._offer.tag]

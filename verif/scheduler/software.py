@@ -6,9 +6,10 @@ from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiResp
 
 from ...spec import image
-from ...spec.registers import CYCLE_COUNTERS, IDENTITY, REGISTERS, machine_value
+from ...spec.registers import CYCLE_COUNTERS, IDENTITY, machine_value, registers_of
 from ..bus.axi_host import Host
 from ..lockstep import Bench
+from .launcher.ledger import Ledger
 from .runs import Run
 
 _OVERFLOW_COUNTERS = ("pending_updates", "spills", "streamed_lists", "voided_lists")
@@ -19,14 +20,16 @@ _SHORT_PATIENCE = 150
 class Software:
     """Each method checks what the registers say, and returns when its accesses have ended."""
 
-    registers = REGISTERS
-
     def __init__(self, bench: Bench, dut: Any) -> None:
         self.host = Host(bench, dut, "s_axil")
+        self.registers = registers_of(bench.case)
         self._bench, self._dut, self._rng = bench, dut, bench.rng
 
     async def identify(self) -> None:
-        for name, value in (("identity", IDENTITY), ("machine", machine_value(self._bench.case))):
+        config = self._bench.case
+        values = {"identity": IDENTITY, "machine": machine_value(config)}
+        values |= {"launcher": config.device_slots} if config.device_slots else {}
+        for name, value in values.items():
             self._bench.require(await self._read(name) == value, f"`{name}` is not {value:#x}")
 
     async def wait_until_ready(self, cycles: int) -> None:
@@ -38,6 +41,9 @@ class Software:
     async def ring(self, run: Run) -> None:
         rng = self._rng
         patience = _SHORT_PATIENCE if run.fault == "stall" else rng.choice([0, _PATIENCE])
+        if run.plan:
+            await self._write("device_launch_latency", run.plan.latency)
+            await self._write("nesting_depth", run.plan.depth)
         for name, value in {
             "irq_status": 0b11,
             "irq_enable": rng.choice([0b11, 0b11, 0b10, 0]),
@@ -70,6 +76,16 @@ class Software:
             busy = await self._read("busy_cycles_low")
             parts = sum([await self._read(f"{name}_low") for name in CYCLE_COUNTERS])
             self._bench.require(parts == busy, f"{busy} busy cycles have {parts} causes")
+
+    async def check_launcher(self, ledger: Ledger) -> None:
+        grids = len(ledger.grids)
+        for name, total in (("device_launches", grids), ("device_blocks", ledger.device_blocks)):
+            count = await self._read(f"{name}_low")
+            self._bench.require(count == total, f"`{name}` is {count}, not {total}")
+        peak, most = await self._read("device_peak"), min(grids, self._bench.case.device_slots)
+        self._bench.require(
+            bool(grids) <= peak <= most, f"`device_peak` is {peak} of {grids} grids"
+        )
 
     async def restart(self) -> None:
         await self._read("error_retire")

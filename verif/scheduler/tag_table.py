@@ -5,11 +5,11 @@ from ...golden.scheduler import tag_table as golden
 from ...hw.scheduler.layouts import Layouts
 from ...hw.scheduler.tag_table import TagTable
 from ..lockstep import Bench
-from .machines import MACHINES, too_large_to_fill
+from .machines import LAUNCHERS, MACHINES, too_large_to_fill
 
 
 class TagTableBench(Bench):
-    cases = MACHINES
+    cases = {**MACHINES, "launcher": LAUNCHERS["tiny"]}
     cycles = 2500
 
     def make_design(self) -> TagTable:

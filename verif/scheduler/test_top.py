@@ -8,13 +8,15 @@ from gridloom.verif.marks import slow_at
 CASES = bench_of("scheduler").cases
 # The core's test takes these machines to every cover point. Here each must reach one.
 BRIEF = {"dats": "a spill", "maestro": "a line of counters is evicted"}
+BRIEF |= {"launcher": "a tail", "dats_launcher": "a tail"}
+LONG = ("ordinary", "tiny_launcher")
 
 
-@pytest.mark.parametrize("case", slow_at(CASES, "ordinary"))
+@pytest.mark.parametrize("case", slow_at(CASES, *LONG, "dats_launcher"))
 def test_lock_step(case, tmp_path):
-    job = Job("scheduler", case, simulator="verilator" if case == "ordinary" else "icarus")
+    job = Job("scheduler", case, simulator="verilator" if case in LONG else "icarus")
     if case in BRIEF:
-        job = Job("scheduler", config=CASES[case], length=0.08)
+        job = Job("scheduler", config=CASES[case], length=0.3 if "launcher" in case else 0.08)
     outcome = run_job(job, tmp_path)
     assert outcome.passed, outcome.report()
     assert case not in BRIEF or BRIEF[case] in outcome.hits

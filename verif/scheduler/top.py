@@ -12,8 +12,9 @@ from ...spec.registers import ERRORS
 from ..bus.axi_memory import ReadSlave, WriteSlave
 from ..lockstep import Bench
 from .faults import BAD_LIST
-from .goals import ABORT, ABORT_OVERLAP, planned_cycles
-from .machines import EACH_ENGINE, MACHINES
+from .goals import ABORT, ABORT_NESTED, ABORT_OVERLAP, planned_cycles
+from .launcher.spawner import Spawner
+from .machines import EACH_ENGINE, MACHINES, WITH_LAUNCHER
 from .runs import Planner, Run
 from .sms import Sms
 from .software import Software
@@ -23,7 +24,7 @@ _DRAIN_CYCLES = 20_000
 
 
 class SchedulerBench(Bench):
-    cases = {**EACH_ENGINE, "ordinary": MACHINES["ordinary"]}
+    cases = {**EACH_ENGINE, "ordinary": MACHINES["ordinary"], **WITH_LAUNCHER}
 
     def make_design(self) -> Scheduler:
         return Scheduler(self.case)
@@ -36,9 +37,12 @@ class SchedulerBench(Bench):
 
     def setup(self) -> None:
         self.cycles = planned_cycles(self.case)
-        self._planner = Planner(self, [*ERRORS, BAD_LIST, ABORT, ABORT_OVERLAP])
-        self._sms = Sms(self)
-        self._between_runs = self._overlapping = self._running = False
+        faults, self._spawner = [*ERRORS, BAD_LIST, ABORT, ABORT_OVERLAP], None
+        if self.case.device_slots:
+            faults.append(ABORT_NESTED)
+            self._spawner = Spawner(self, lambda: self.model.core.launcher)
+        self._planner, self._sms = Planner(self, faults, self._spawner), Sms(self, self._spawner)
+        self._between_runs = self._overlapping = self._nested = self._running = False
         self.cover("round robin", lambda m: m.dispatch and not m.registers.settings.most_room)
         self.cover("most room", lambda m: m.dispatch and m.registers.settings.most_room)
         self.cover("a counter read in a run", lambda m: m.counters.total and m.events.busy_cycles)
@@ -47,7 +51,7 @@ class SchedulerBench(Bench):
         self.cover(
             "reads return out of order",
             lambda m: self._reads.reordered,
-            waive=None if self.case.engines else "there is one reader",
+            waive=None if self.case.engines or self._spawner else "there is one reader",
         )
 
     def attach(self, dut: Any) -> Coroutine[Any, Any, None]:
@@ -70,6 +74,9 @@ class SchedulerBench(Bench):
         self._overlapping = core.has_maestro and core.commands.started & ~core.commands.leading > 0
         if self._overlapping and ports.registers.restart:
             self.hit(f"ends in {ABORT_OVERLAP}")
+        self._nested = core.launcher.held != 0
+        if self._nested and ports.registers.restart:
+            self.hit(f"ends in {ABORT_NESTED}")
 
     async def _script(self, dut: Any) -> None:
         software, restarted = self._software, False
@@ -85,6 +92,8 @@ class SchedulerBench(Bench):
             restarted = not completed
             if restarted:
                 self._sms.begin(None, "stall")
+                if self._spawner:
+                    self._spawner.stop()
                 await software.restart()
 
     async def _play(self, run: Run, dut: Any) -> bool:
@@ -100,8 +109,8 @@ class SchedulerBench(Bench):
             await ClockCycles(dut.clk, self.rng.randint(1, 150))
             self.hit(f"ends in {ABORT}")
             return False
-        if run.fault == ABORT_OVERLAP:
-            while self._running and not self._overlapping and self.now < run.deadline:
+        if run.fault in (ABORT_OVERLAP, ABORT_NESTED):
+            while self._running and not self._is_ripe(run.fault) and self.now < run.deadline:
                 await ClockCycles(dut.clk, 1)
             return False
         if errors := await self._software.wait_for_end(run):
@@ -110,4 +119,9 @@ class SchedulerBench(Bench):
         blocks = self._planner.completed(run)
         self.require(not self._reads.unwritten, "memory was read outside the image")
         await self._software.check_counters(blocks)
+        if self._spawner:
+            await self._software.check_launcher(self._spawner.ledger)
         return True
+
+    def _is_ripe(self, abort: str | None) -> bool:
+        return self._overlapping if abort == ABORT_OVERLAP else self._nested

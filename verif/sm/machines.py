@@ -32,6 +32,9 @@ WIDE = NARROW.updated(
 )
 """A whole warp in a beat, an L1 of two sets, and the smallest code cache."""
 
+NESTING = NARROW.updated({"device_slots": 8})
+"""With a launcher and a mailbox."""
+
 MACHINES = {"narrow": NARROW, "wide": WIDE, "fpga": PRESETS["fpga"], "small": PRESETS["small"]}
 
 

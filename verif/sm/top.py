@@ -10,15 +10,17 @@ from ...golden.sm.code_cache import BLOCK_LINES
 from ...hw.sm.top import Sm
 from ...spec.config import Config
 from ...spec.gpu import WARP_STATES
+from ...spec.image import LINE_BYTES
 from ...spec.resources import capacity
 from .batches import Batch, random_bases
 from .faults import FAULTS
 from .generator import Decks
 from .launches import Launch
-from .machines import GpuPartBench, check_programs_fit
+from .machines import MACHINES, NESTING, GpuPartBench, check_programs_fit
 from .memory import Memory, Reader
 from .points import cover_sm
 from .streaks import LEAST_RATE, MIXES, Streak, without_streaks
+from .suspensions import add_suspensions
 from .tangles import Tangle
 
 _PATIENCE = 50_000
@@ -28,6 +30,7 @@ _REPLACED = "other code at the same addresses"
 
 
 class SmBench(GpuPartBench):
+    cases = {**MACHINES, "launcher": NESTING}
     cycles = 5000
     policies: tuple[int, ...] = (0, 1)
     """The values of `round_robin` to change between."""
@@ -72,6 +75,8 @@ class SmBench(GpuPartBench):
         self.drive("flush", lambda: self.now == self._began)
         self.source("block", self._block, rates=(1, 1, 0.1))
         self.sink("end", rates=(1, 0.3, 0.05))
+        if self.case.device_slots:
+            add_suspensions(self, lambda: not isinstance(self._batch, Streak))
 
     def may_end(self) -> bool:
         return self.now == self._began
@@ -85,6 +90,8 @@ class SmBench(GpuPartBench):
 
         if isinstance(self._batch, Streak):
             self._batch.see(self.now, ports.activity)
+        if ports.write and self.case.device_slots:
+            self._check_write_tag(ports.write_tag, ports.write.line)
         if ports.end and ports.end_ready:
             self._retire(ports.end)
         if self._reset_at is not None:
@@ -113,6 +120,12 @@ class SmBench(GpuPartBench):
             warps = (2,) if fault.startswith("two") else (1, 1, 2)
             return Batch(*common, launches=launches, pieces=pieces, warps=warps, fault=fault)
         return Batch(*common, launches=2, pieces=5)
+
+    def _check_write_tag(self, tag: int, line: int) -> None:
+        """A write to a launch's results is of one of its blocks."""
+        for launch in self._batch.launches if not self._batch.fault else ():
+            if launch.output <= LINE_BYTES * line < launch.output + launch.output_bytes:
+                self.require(self._running.get(tag) is launch, f"a write has the tag {tag}")
 
     def _end_batch(self) -> None:
         batch = self._batch
