@@ -152,7 +152,10 @@ def test_units_that_a_configuration_does_not_suit_are_left_out(
     monkeypatch, preset, left_out, reason
 ):
     monkeypatch.setattr(lockstep.suite, "run_job", lambda job, *_, **__: job.unit)
-    with pytest.warns(InputWarning, match=f"gpu: left out, as {reason}"):
+    with pytest.warns(InputWarning) as caught:
         units = set(lockstep.verify(config=PRESETS[preset]))
+    said = "\n".join(str(warning.message) for warning in caught)
+    assert f"gpu: left out, as {reason}" in said
+    assert "launcher: left out, as device_slots = 0" in said and "launcher" not in units
     assert not units & left_out and {"scheduler", "float_unit"} <= units
     assert ("sm" in units) == ("sm" not in left_out)
