@@ -48,6 +48,9 @@ _OPENED = ("", "core", "core.dats", "scheduler", "scheduler.core", "sm0")
     help="A placement seed for --target ecp5. Repeat it to get a median.  [default: 1]",
 )
 @click.option(
+    "--no-route", is_flag=True, help="For --target ecp5: only map, and estimate the clock."
+)
+@click.option(
     "--out",
     type=click.Path(path_type=Path, file_okay=False),
     required=True,
@@ -56,18 +59,33 @@ _OPENED = ("", "core", "core.dats", "scheduler", "scheduler.core", "sm0")
 )
 @config_options
 def synth(
-    top: str, target: str, liberty: Path | None, seeds: tuple[int, ...], out: Path, config: Config
+    top: str,
+    target: str,
+    liberty: Path | None,
+    seeds: tuple[int, ...],
+    no_route: bool,
+    out: Path,
+    config: Config,
 ) -> None:
     """Measure the area and clock of the Verilog with real tools."""
     with showing_progress() as progress:
         from ..rtl_gen.synth import synthesize
 
         result = synthesize(
-            config, target, out, top=top, liberty=liberty, seeds=seeds, progress=progress
+            config,
+            target,
+            out,
+            top=top,
+            liberty=liberty,
+            seeds=seeds,
+            route=not no_route,
+            progress=progress,
         )
     say(f"gridloom_{top} on {result.device}\n")
     _say_area(result)
-    if result.fmax_mhz is not None:
+    if no_route:
+        say(f"\nFmax: about {result.fmax_mhz:.0f} MHz, estimated")
+    elif result.fmax_mhz is not None:
         _say_timing(result)
     say("\nThese figures leave out:")
     for line in result.leaves_out:

@@ -20,6 +20,7 @@ from ._ecp5_floorplan import pin_block_rams
 from ._netlist import PORTS_FILE, Cell, Netlist
 from ._result import Step, Synthesis
 
+_DEVICE_NAME = "LFE5U-85F, speed grade 6"
 _DEVICE = ["--85k", "--speed", "6", "--package", "CABGA381", "--out-of-context"]
 _TIMING = ["--timing-allow-fail"]
 _TIMING += ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
@@ -91,7 +92,7 @@ def run_ecp5(
     found = re.search(r"Version ([^)]+)", version)
     return Synthesis(
         target="ecp5",
-        device="LFE5U-85F, speed grade 6",
+        device=_DEVICE_NAME,
         totals=totals | {"luts": typical["utilization"]["TRELLIS_COMB"]["used"]},
         units=units,
         fmax_mhz=round(median(clocks.values()), 2),
@@ -102,6 +103,26 @@ def run_ecp5(
             "The units' LUTs lack those that start and end carry chains; the total has them.",
         ],
         versions={"nextpnr": found[1] if found else "unknown"},
+    )
+
+
+def estimate_ecp5(design: Design, work: Path) -> Synthesis:
+    """Only mapped, with the clock that ABC expects of the delays that it was given."""
+    units = _map(design, work).tally(lambda cell: _COSTS.get(cell.type, {}))
+    delays = re.findall(r"Del = +([\d.]+)\. ", (work / "yosys.log").read_text())
+    if not delays:
+        raise ToolError(f"ABC reported no delay; see {work / 'yosys.log'}")
+    return Synthesis(
+        target="ecp5",
+        device=_DEVICE_NAME,
+        totals={"luts": 0, "block_rams": 0} | units.pop(""),
+        units=units,
+        fmax_mhz=round(1e6 / float(delays[-1]), 1),
+        leaves_out=[
+            "Placement and routing: the clock is an estimate, in which every net takes as long.",
+            "The LUTs that start and end carry chains.",
+        ],
+        versions={},
     )
 
 

@@ -12,7 +12,7 @@ from ...spec.errors import InputError
 from ..files import write_verilog
 from ._asic import run_asic
 from ._design import Design
-from ._ecp5 import find_nextpnr, run_ecp5
+from ._ecp5 import estimate_ecp5, find_nextpnr, run_ecp5
 from ._liberty import Liberty
 from ._netlist import PORTS_FILE
 from ._result import RESULT_FORMAT, Synthesis
@@ -29,16 +29,17 @@ def synthesize(
     top: str = "scheduler",
     liberty: str | Path | None = None,
     seeds: Sequence[int] | None = None,
+    route: bool = True,
     progress: Callable[[str, int | None, int | None], None] | None = None,
 ) -> Synthesis:
     """Synthesize what `generate` writes. `out` gets `result.json`, and the tools' files in `work`.
 
     The target `asic` needs `liberty`. `ecp5` is placed and routed once for each of `seeds`, by
-    default only 1.
+    default only 1. Without `route` it is only mapped, and its clock is an estimate.
     """
-    _check(target, liberty, seeds)
+    _check(target, liberty, seeds, route)
     cells = None if liberty is None else Liberty(Path(liberty))
-    if target == "ecp5":
+    if target == "ecp5" and route:
         find_nextpnr()
 
     def announce(stage: str) -> None:
@@ -51,6 +52,8 @@ def synthesize(
     (work / PORTS_FILE).write_text(design.wrapper())
     if cells:
         result = run_asic(design, work, cells, announce)
+    elif not route:
+        result = estimate_ecp5(design, work)
     elif target == "ecp5":
         result = run_ecp5(design, work, list(dict.fromkeys(seeds or [1])), announce)
     else:
@@ -66,7 +69,7 @@ def synthesize(
     return result
 
 
-def _check(target: str, liberty: object, seeds: Sequence[int] | None) -> None:
+def _check(target: str, liberty: object, seeds: Sequence[int] | None, route: bool) -> None:
     if target not in TARGETS:
         raise InputError(f"unknown target '{target}'; choose from {', '.join(TARGETS)}")
     if target == "asic" and liberty is None:
@@ -75,5 +78,7 @@ def _check(target: str, liberty: object, seeds: Sequence[int] | None) -> None:
         raise InputError(f"a Liberty file is only for the target 'asic', not '{target}'")
     if seeds and target != "ecp5":
         raise InputError(f"seeds are only for the target 'ecp5': '{target}' is not placed")
+    if not route and (seeds or target != "ecp5"):
+        raise InputError("only the target 'ecp5' can go without routing, and then takes no seeds")
     if bad := [seed for seed in seeds or () if not 0 <= seed < 1 << 31]:
         raise InputError(f"seed {bad[0]} must be from 0 to {(1 << 31) - 1}")

@@ -130,13 +130,17 @@ def synthesize_design(config: Config, flow: Flow, liberty: Payload | None) -> di
         if liberty:
             (work / liberty.name).write_bytes(liberty.data)
         cells = work / liberty.name if liberty else None
-        found = synthesize(config, flow.target, work, top=flow.top, liberty=cells, seeds=flow.seeds)
-        figures = {
-            "top": flow.top,
-            "target": flow.target,
-            **found.totals,
-            "fmax_mhz": found.fmax_mhz,
-        }
+        found = synthesize(
+            config,
+            flow.target,
+            work,
+            top=flow.top,
+            liberty=cells,
+            seeds=flow.seeds,
+            route=flow.route,
+        )
+        figures = {"top": flow.top, "target": flow.target, **found.totals}
+        figures |= {"fmax_mhz": found.fmax_mhz, "fmax_kind": flow.clock}
         (products / "figures.json").write_text(json.dumps(figures))
         shutil.rmtree(work)
 
@@ -145,7 +149,7 @@ def synthesize_design(config: Config, flow: Flow, liberty: Payload | None) -> di
         code_digest("rtl_gen/synth"),
         liberty.data if liberty else "",
     ]
-    key.append(repr((flow.target, flow.seeds, _timing_tool(flow.target))))
+    key.append(repr((flow.target, flow.seeds, flow.route, _timing_tool(flow.target))))
     figures: dict[str, Any] = json.loads(
         (cached_build("synthesis", key, build) / "figures.json").read_text()
     )

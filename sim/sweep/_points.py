@@ -194,6 +194,7 @@ class PointMaker:
             top=table.get("top", "gpu" if sm == "rtl" else "scheduler"),
             liberty=liberty and self.file(liberty, one.options["synthesize"][1] / "liberty"),
             seeds=tuple(table.get("seeds", ())),
+            route=table.get("route", True),
         )
 
 

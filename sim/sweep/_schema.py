@@ -238,13 +238,15 @@ def _synthesize(value: Any, place: Place) -> None:
         return
     table = value if isinstance(value, dict) else {"target": value}
     keys = {"target": target, "top": _one_of(TOPS), "liberty": _name, "seeds": _list(seed)}
-    _table(keys)(table, place)
+    _table(keys | {"route": _flag})(table, place)
     if "target" not in table:
         place.refuse("needs a target: ecp5, xc7 or asic")
     if (table["target"] == "asic") != ("liberty" in table):
         place.refuse('the target asic, and no other, needs liberty = "FILE"')
     if table.get("seeds") and table["target"] != "ecp5":
         place.refuse("seeds are only for the target ecp5")
+    if table.get("route") is False and (table.get("seeds") or table["target"] != "ecp5"):
+        place.refuse("only the target ecp5 can go without routing, and then takes no seeds")
 
 
 _CASE: dict[str, _Check] = {

@@ -45,6 +45,13 @@ class Flow:
     top: str
     liberty: Path | None = None
     seeds: tuple[int, ...] = ()
+    route: bool = True
+
+    @property
+    def clock(self) -> str | None:
+        """What kind of figure its `fmax_mhz` is."""
+        kinds = {"ecp5": "routed" if self.route else "estimated", "asic": "before layout"}
+        return kinds.get(self.target)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

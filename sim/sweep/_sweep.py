@@ -106,7 +106,7 @@ def _analysis(study: Study) -> Script | None:
 
 def _require_tools(study: Study) -> None:
     require_compiler()
-    if any(point.flow and point.flow.target == "ecp5" for point in study.points):
+    if any(point.flow and point.flow.clock == "routed" for point in study.points):
         from ...rtl_gen.synth import find_nextpnr
 
         find_nextpnr()

@@ -61,3 +61,11 @@ def is_alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_a_study_is_listed_checked_and_refused(gridloom):
+    assert "sizing" in gridloom("sweep --list").stdout
+    assert "Designs to build" in gridloom("sweep sizing --quick --dry-run").stdout
+    assert "not a shipped study (" in gridloom("sweep sising --out out", status=2).stderr
+    assert "run the sweep first" in gridloom("sweep sizing --out out --redraw", status=2).stderr
+    assert not Path("out").exists()

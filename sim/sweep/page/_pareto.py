@@ -65,9 +65,9 @@ def front(every: Sequence[Candidate], area: str) -> list[Candidate]:
 
 def add_pareto(record: Record, page: Page) -> None:
     synthesized = Results([row for row in record.results() if row.get("target")])
-    groups = synthesized.groups("section", "top", "target")
+    groups = synthesized.groups("section", "top", "target", "fmax_kind")
     axes = ["scheduler", *(axis for axis in record.axes if axis not in record.workload_axes)]
-    for number, ((section, top, target), results) in enumerate(groups.items(), 1):
+    for number, ((section, top, target, kind), results) in enumerate(groups.items(), 1):
         every = candidates(results, axes, ["workload", *record.workload_axes])
         areas = ("area_um2", "ram_bits") if target == "asic" else ("luts", "block_rams")
         fronts = {area: front(every, area) for area in areas}
@@ -81,7 +81,7 @@ def add_pareto(record: Record, page: Page) -> None:
             f"Each mark is a scheduler on one machine, with the area of `gridloom_{top}` on "
             f"`{target}`. Speed is the geometric mean over the workloads, as a part of the fastest "
             + (
-                "mark's, and counts time: cycles at the design's own clock. "
+                f"mark's, and counts time: cycles at the design's own clock ({kind}). "
                 if clocked
                 else "mark's, and counts cycles, since this target gives no clock. "
             )
