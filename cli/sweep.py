@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ..sim.sweep import Results, Study
 
 _SHOWN_CAUSES = 5
+_SHOWN_ROWS = 30
+_FIGURES = {"cycles": ",", "speedup": ".2f", "luts": ",.0f", "area_um2": ",.0f", "fmax_mhz": ".1f"}
 
 
 @click.command()
@@ -88,9 +90,22 @@ def _say_points(study: "Study") -> None:
     say(f"\nPoints: {len(rows):,}. Inputs: {len(inputs):,}. Designs to build: {len(designs):,}.")
 
 
+def _say_rows(results: "Results") -> None:
+    labels = [name for name in results.labels if len(results.values(name)) > 1] or ["workload"]
+    formats = dict.fromkeys(labels, "") | {k: v for k, v in _FIGURES.items() if results.values(k)}
+    rows = [
+        ["" if row.get(name) is None else format(row[name], spec) for name, spec in formats.items()]
+        for row in results
+    ]
+    say_table([list(formats), *rows], text_columns=len(labels))
+    say()
+
+
 def _say_results(results: "Results", out: Path) -> None:
+    if 0 < len(results) <= _SHOWN_ROWS:
+        _say_rows(results)
     for finding in results.findings:
-        say(finding)
+        say(finding.replace("`", ""))
     total = len(results) + len(results.failed)
     reused = f", {results.reused:,} from an earlier sweep" if results.reused else ""
     say(f"{len(results):,} of {total:,} point{'s' * (total != 1)} passed{reused}.")

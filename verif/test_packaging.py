@@ -18,12 +18,12 @@ PACKAGES = ("spec", "hw", "golden", "host", "rtl_gen", "sim", "verif", "cli")
 def test_the_wheel_lacks_no_module_or_data_file(tmp_path):
     # From a copy, because setuptools would also pack what earlier builds left in the checkout.
     source = tmp_path / "source"
-    for name in PACKAGES:
+    for name in (*PACKAGES, "examples/studies", "examples/cuda"):
         shutil.copytree(
             ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", ".*")
         )
-    for name in ("__init__.py", "py.typed"):
-        shutil.copy(ROOT / name, source)
+    for name in ("__init__.py", "py.typed", "examples/cholesky.csv"):
+        shutil.copy(ROOT / name, source / name)
     files = {path for path in source.rglob("*") if path.is_file()}
     # A folder of verif that is no package holds only tests, which users do not need.
     expected = {
@@ -39,7 +39,13 @@ def test_the_wheel_lacks_no_module_or_data_file(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         missing = sorted(expected - set(wheel.namelist()))
+        wheel.extractall(tmp_path / "installed")
     assert not missing, "add these to `packages` or `package-data` in pyproject.toml"
+
+    # Reading a study requires each of its inputs to exist.
+    code = "from gridloom.sim.sweep import *\nfor n in shipped_studies(): print(read_study(n).path)"
+    paths = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "installed")
+    assert paths.count(b"/installed/") == len(list(ROOT.glob("examples/studies/*.toml"))) > 0
 
 
 def test_every_dependency_is_pinned_without_an_address():

@@ -18,10 +18,12 @@ from ...host.cuda import ProgramOptions
 from ...host.inputs import read_gpu_program, read_input
 from ...host.native.cache import cached_build
 from ...host.native.programs import which
+from ...host.residency import untimed_waits
 from ...spec.config import Config
 from ...spec.errors import CheckError, InputError
 from ...spec.workload import Workload
 from .. import runs
+from ..comparison import Comparison
 from ._analysis import Script, Trial
 from ._keys import code_digest
 from ._results import COUNTER, is_reserved
@@ -72,7 +74,8 @@ def simulate(point: Point, analysis: Script | None, loaded: bytes) -> dict[str, 
     assert point.config
     source = pickle.loads(loaded)
     if not isinstance(source, Workload):
-        source = replace(source, config=point.config)
+        own = {key: getattr(point.config, key) for key in SCHEDULER_KEYS}
+        source = replace(source, config=source.config.updated(own))
     printed = getattr(source, "workload", source).stdout
     if printed is not None and point.expect.encode() not in printed:
         last = printed.decode(errors="replace").splitlines()[-3:]
@@ -86,10 +89,10 @@ def simulate(point: Point, analysis: Script | None, loaded: bytes) -> dict[str, 
         "cycles": run.cycles,
         "ideal_cycles": comparison.ideal_cycles,
         "lower_bound_cycles": comparison.lower_bound_cycles,
-        "blocks": workload.blocks,
+        "blocks": workload.flat.blocks,
         "edges": workload.edges,
         "levels": workload.levels,
-        "launches": len(workload.launches),
+        "launches": len(workload.flat.launches),
         "graph_bytes": run.graph_bytes,
         **{COUNTER + name: count for name, count in run.counters.items()},
     }
@@ -99,10 +102,16 @@ def simulate(point: Point, analysis: Script | None, loaded: bytes) -> dict[str, 
         measures = _checked(analysis.module().measure(trial), point)
     asked = point.config.as_dict()
     return {
-        "figures": {name: int(value) for name, value in figures.items()},
+        "figures": {name: int(value) for name, value in figures.items()} | _caveat(comparison),
         "measures": measures,
         "changes": {k: v for k, v in comparison.config.as_dict().items() if v != asked[k]},
     }
+
+
+def _caveat(comparison: Comparison) -> dict[str, str]:
+    if comparison.sm == "timed" and comparison.workload.waiting:
+        return {"caveat": untimed_waits(comparison.workload)}
+    return {}
 
 
 def _checked(measures: object, point: Point) -> dict[str, Any]:

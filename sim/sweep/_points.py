@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ class PointMaker:
                 labels={**head, **labels, "scheduler": scheduler, "sm": sm},
                 config=config,
                 error=error,
-                source=source,
+                source=replace(source, timeout=one.option("timeout")),
                 reading=reading,
                 expect=options.get("expect", ""),
                 flow=self._flow(one, sm),

@@ -22,7 +22,7 @@ SHAPE_COLUMNS = ("blocks", "edges", "levels", "launches", "graph_bytes")
 AREA_COLUMNS = ("luts", "block_rams", "multipliers", "area_um2", "flip_flops", "ram_bits")
 SILICON_COLUMNS = ("top", "target", *AREA_COLUMNS, "fmax_mhz", "fmax_kind")
 COUNTER = "counter_"
-_RESERVED = {"section", "workload", "scheduler", "sm", "status", "error", *CONFIG_COLUMNS}
+_RESERVED = {"section", "workload", "scheduler", "sm", "status", "error", "caveat", *CONFIG_COLUMNS}
 _RESERVED |= {*SPEED_COLUMNS, *SHAPE_COLUMNS, *SILICON_COLUMNS}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -55,6 +55,8 @@ class Results(Sequence[Row]):
     failed: Sequence[Row] = field(default=(), repr=False)
     """The rows of the others."""
     quick: bool = False
+    labels: Sequence[str] = ()
+    """The columns that tell the points apart."""
     findings: Sequence[str] = ()
     """The sentences at the top of the page."""
     reused: int = 0
@@ -112,7 +114,7 @@ class Record:
 
     def results(self) -> Results:
         good, bad = ([r for r in self.rows if r["status"] == s] for s in ("ok", "failed"))
-        return Results(good, bad, self.quick)
+        return Results(good, bad, self.quick, self.labels)
 
     def settings(self) -> dict[str, Any]:
         """The configuration keys that have one value at every point, and are no axis."""
@@ -128,7 +130,7 @@ class Record:
         settings = self.settings()
         order = [*self.labels, *(key for key in CONFIG_COLUMNS if key not in settings), "status"]
         order += [*SPEED_COLUMNS, *SILICON_COLUMNS, *self.measures, *SHAPE_COLUMNS]
-        order += [*(column for column in present if column.startswith(COUNTER)), "error"]
+        order += [*(column for column in present if column.startswith(COUNTER)), "caveat", "error"]
         always = (*SPEED_COLUMNS, *SHAPE_COLUMNS)
         return [column for column in dict.fromkeys(order) if column in present or column in always]
 

@@ -114,12 +114,13 @@ class Sources:
         runners: dict[int, Runner] = {}
         outcomes = {}
 
-        def call(job: Callable[[], Any]) -> Outcome:
-            return runners.setdefault(threading.get_ident(), Runner()).call(job)
+        def call(name: Any) -> Outcome:
+            timeout = name.timeout if isinstance(name, Source) else None
+            return runners.setdefault(threading.get_ident(), Runner()).call(jobs[name], timeout)
 
         pool = ThreadPoolExecutor(self._jobs)
         try:
-            futures = {pool.submit(call, job): name for name, job in jobs.items()}
+            futures = {pool.submit(call, name): name for name in jobs}
             self._progress(stage, 0, len(jobs))
             for future in as_completed(futures):
                 outcome = outcomes[futures[future]] = future.result()

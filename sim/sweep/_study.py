@@ -1,7 +1,7 @@
 """A study as the list of its points."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +23,7 @@ class Source:
     """A generator's, as JSON."""
     program: ProgramOptions = ProgramOptions()  # noqa: RUF009 (it is frozen)
     data: tuple[Path, ...] = ()
+    timeout: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

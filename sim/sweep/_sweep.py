@@ -21,6 +21,7 @@ from ._study import Study
 from .page import Page
 
 _OUTPUTS = ("sweep.json", "points.csv", "report.html")
+_SHOWN_CAVEATS = 3
 _STATE = ".gridloom-sweep"
 
 
@@ -51,6 +52,8 @@ def sweep(
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}")
+    if cluster is not None and not cluster.strip():
+        raise InputError("the cluster's address is empty")
     read, out, jobs = read_study(study, quick=quick), Path(out), jobs or cores()
     analysis = _analysis(read)
     if cluster is None:
@@ -121,6 +124,9 @@ def _write(
 
     progress("Drawing the page", None, None)
     page, results, failure = Page(), record.results(), ""
+    caveats = {row["workload"]: row["caveat"] for row in results if row.get("caveat")}
+    for workload, caveat in list(caveats.items())[:_SHOWN_CAVEATS]:
+        page.finding(f"{workload}, at the points with a `caveat`. {caveat}")
     report = getattr(analysis.module(), "report", None) if analysis else None
     try:
         if report and results:

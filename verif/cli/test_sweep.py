@@ -1,10 +1,15 @@
 import csv
+import os
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import psutil
+import pytest
+
+from gridloom.verif.marks import slow_at
 
 STUDY = """
 workloads = ["graph.csv"]
@@ -27,19 +32,25 @@ def measure(trial):
 """
 
 
-def test_a_killed_sweep_leaves_no_process_and_resumes(gridloom):
+@pytest.mark.parametrize("how", slow_at(["kill", "interrupt"], "interrupt"))
+def test_a_stopped_sweep_leaves_no_process_and_resumes(gridloom, how):
     Path("graph.csv").write_text("task,cycles,parents\na,100,\nb,200,a\n")
     Path("study.toml").write_text(STUDY)
     Path("own.py").write_text(ANALYSIS)
     Path("hold").touch()
     Path("log").touch()
     line = "sweep study.toml --out out --jobs 1"
-    with subprocess.Popen([Path(sys.executable).with_name("gridloom"), *line.split()]) as first:
+    command = [Path(sys.executable).with_name("gridloom"), *line.split()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as first:
         while "30" not in Path("log").read_text():
             assert first.poll() is None
             time.sleep(0.1)
         children = psutil.Process(first.pid).children(recursive=True)
-        first.kill()
+        if how == "kill":
+            first.kill()
+        else:
+            os.killpg(first.pid, signal.SIGINT)  # as Ctrl-C does
+            assert b"Traceback" not in first.stderr.read() and first.wait() == 130
     assert len(children) >= 2
     deadline = time.monotonic() + 60
     while any(map(is_alive, children)):

@@ -90,6 +90,15 @@ def test_ecp5_is_routed_and_counts_the_luts_that_it_placed(tmp_path):
     assert re.search(rf"TRELLIS_COMB: +{result.totals['luts']}/", log)
 
 
+@pytest.mark.slow
+def test_ecp5_without_routing_needs_no_router_and_estimates_the_clock(tmp_path, monkeypatch):
+    routed = synthesize(SMALL, "ecp5", tmp_path / "routed")
+    monkeypatch.setattr(_ecp5.shutil, "which", lambda name, path: None)
+    mapped = synthesize(SMALL, "ecp5", tmp_path / "mapped", route=False)
+    assert mapped.units == routed.units and "an estimate" in mapped.leaves_out[0]
+    assert mapped.fmax_mhz == pytest.approx(routed.fmax_mhz, rel=0.3)
+
+
 def test_xc7_gives_area_alone(tmp_path):
     command = [Path(sys.executable).with_name("gridloom"), "synth", "--target", "xc7"]
     command += [f"--set={key}={value}" for key, value in (("sms", 1), ("engines", ""))]
@@ -154,6 +163,8 @@ def test_a_bad_library_is_refused_before_anything_is_written(tmp_path, content, 
         ("xc7", {"liberty": "cells.lib"}, "only for the target 'asic'"),
         ("xc7", {"seeds": [2]}, "only for the target 'ecp5'"),
         ("ecp5", {"seeds": [-1]}, "seed -1"),
+        ("xc7", {"route": False}, "without routing"),
+        ("ecp5", {"route": False, "seeds": [2]}, "takes no seeds"),
     ],
 )
 def test_bad_options(tmp_path, target, options, cause):

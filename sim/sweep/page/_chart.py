@@ -27,6 +27,7 @@ from ._figure import (
 from ._numbers import shown, tick
 
 _MOST_MARKS = 40
+_MOST_TICKS = 16
 _CHARACTERS_PER_INCH = 11.5
 
 
@@ -38,8 +39,6 @@ class Chart:
     y: str
     series: str | None = None
     panels: str | None = None
-    band: tuple[str, str] | None = None
-    """The columns of a range around each y of a line."""
     title: str = ""
     x_label: str | None = None
     y_label: str | None = None
@@ -122,9 +121,6 @@ class Drawing:
             elif own:
                 marker = MARKERS[index % len(MARKERS)] if len(own) <= _MOST_MARKS else ""
                 axes.plot(x, y, color=colour, marker=marker)
-                if chart.band:
-                    low, high = ([row[column] for row in own] for column in chart.band)
-                    axes.fill_between(x, low, high, color=colour, alpha=0.13, lw=0)
             if theirs := [row for row in marks if self._line(row) == series]:
                 edge = INK if self._bars or series is None else colour
                 x, y = [place(row) for row in theirs], [row[chart.y] for row in theirs]
@@ -146,7 +142,7 @@ class Drawing:
             at = sorted(map(math.log, xs) if log else xs)
             labels = [shown(x) if abs(x) < 1e5 else tick(x) for x in xs]
             gap = min((b - a for a, b in pairwise(at)), default=1) / (at[-1] - at[0] or 1)
-            if gap * room > max(map(len, labels)):
+            if len(xs) <= _MOST_TICKS and gap * room > max(map(len, labels)) + 1:
                 axes.set_xticks(xs, labels)
             return
         axes.grid(False, axis="x")

@@ -14,18 +14,16 @@ def add_overview(record: Record, page: Page) -> None:
     """For each section, the schedulers side by side, and then the effect of each axis."""
     sections = record.results().groups("section")
     for number, ((section,), results) in enumerate(sections.items(), 1):
-        axes = [axis for axis in record.axes if len(results.values(axis)) > 1]
+        workloads = results.groups("workload").values()
+        axes = [axis for axis in record.axes if any(len(own.values(axis)) > 1 for own in workloads)]
         suffix = f"-{number}" * (len(sections) > 1)
         page.heading(section or "Cycles")
         if len(results.values("scheduler")) > 1 or not axes:
             _schedulers(page, f"schedulers{suffix}", results, axes)
         if len(axes) > 1:
-            page.text(
-                "Each line below is the geometric mean over the other axes, and its band reaches "
-                "from their fastest point to their slowest."
-            )
+            page.text("Each plot below shows one axis, as the geometric mean over the others.")
         for axis in axes:
-            _axis(page, f"by_{axis}{suffix}", results, axis, band=len(axes) > 1)
+            _axis(page, f"by_{axis}{suffix}", results, axis)
 
 
 def _schedulers(page: Page, name: str, results: Results, axes: Sequence[str]) -> None:
@@ -52,7 +50,7 @@ def _schedulers(page: Page, name: str, results: Results, axes: Sequence[str]) ->
     page.lines(name, ranked, x="rank", x_label=label, log_y=log, **chart)
 
 
-def _axis(page: Page, name: str, results: Results, axis: str, *, band: bool) -> None:
+def _axis(page: Page, name: str, results: Results, axis: str) -> None:
     """Each workload has its own scale, since their cycles may differ a millionfold."""
     count = len(results.values("workload"))
     apart = count <= _MOST_PANELS
@@ -62,12 +60,11 @@ def _axis(page: Page, name: str, results: Results, axis: str, *, band: bool) -> 
     ).items():
         ys = [max(row["cycles"], 1) if apart else _over_ideal(row) for row in own]
         panel = _panel(results, workload[0]) if apart else f"geometric mean of {count:,} workloads"
-        rows.append({"x": x, "scheduler": scheduler, "panel": panel})
-        rows[-1] |= {"y": geomean(ys), "low": min(ys), "high": max(ys)}
+        rows.append({"x": x, "scheduler": scheduler, "panel": panel, "y": geomean(ys)})
     xs = results.values(axis)
     numeric = all(type(x) in (int, float) for x in xs)
     spans = [
-        max(row["high"] for row in own) / min(row["low"] for row in own)
+        max(row["y"] for row in own) / min(row["y"] for row in own)
         for own in Results(rows).groups("panel").values()
     ]
     (page.lines if numeric else page.bars)(
@@ -77,7 +74,6 @@ def _axis(page: Page, name: str, results: Results, axis: str, *, band: bool) -> 
         y="y",
         series="scheduler",
         panels="panel",
-        band=("low", "high") if band else None,
         title=f"Cycles by {axis}",
         x_label=axis,
         y_label="cycles" if apart else "cycles / ideal",

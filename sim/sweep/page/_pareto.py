@@ -152,5 +152,5 @@ def _draw(
             last = at
     axes.set_xlabel(_AREAS[area])
     label_numbers(axes.xaxis, log=False)
-    label_numbers(axes.yaxis, log=False, percent=True)
+    label_numbers(axes.yaxis, log=False, percent=True, bins=8)
     return handles

@@ -3,9 +3,12 @@
 import csv
 import json
 import os
+import re
+import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
@@ -14,10 +17,11 @@ import pytest
 
 from gridloom.host.inputs import read_input
 from gridloom.sim.runs import run
-from gridloom.sim.sweep import redraw, shipped_studies, sweep
+from gridloom.sim.sweep import read_study, redraw, shipped_studies, sweep
 from gridloom.sim.sweep._jobs import SCHEDULER_KEYS
 from gridloom.spec.config import PRESETS, Config
-from gridloom.spec.errors import CheckError, InputError
+from gridloom.spec.errors import CheckError, InputError, ToolError
+from gridloom.verif.marks import slow_at
 from gridloom.verif.sim.machines import SMALLEST
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -26,8 +30,13 @@ LATENCIES = 'workloads = ["graph.csv"]\nschedulers = ["dats"]\nvary.launch_cycle
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
+    with started_cluster(tmp_path_factory.mktemp("cluster")) as (address, _):
+        yield address
+
+
+@contextmanager
+def started_cluster(folder):
     """Two workers under nannies, in a folder of their own and without nvcc."""
-    folder = tmp_path_factory.mktemp("cluster")
     common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     common += ["--scheduler-file", "scheduler.json"]
     commands = [["scheduler", "--port", "0"], ["worker", "--nworkers", "2", "--nthreads", "1"]]
@@ -44,7 +53,7 @@ def cluster(tmp_path_factory):
         ):
             assert processes[0].poll() is None
             time.sleep(0.1)
-        yield json.loads((folder / "scheduler.json").read_text())["address"]
+        yield json.loads((folder / "scheduler.json").read_text())["address"], processes[0]
     finally:
         for process in reversed(processes):
             process.kill()
@@ -199,7 +208,8 @@ PROGRAM = """
 """
 
 
-def test_a_program_is_captured_once_by_the_client_until_its_files_change(write, tmp_path, cluster):
+@pytest.mark.parametrize("edits", slow_at([False, True], True))
+def test_a_program_is_captured_once_until_its_files_change(write, tmp_path, cluster, edits):
     def again(latencies):
         text = 'arguments = ["more.txt"]\nexpect = "PASSED"\n' + LATENCIES.format(latencies)
         study = write("s.toml", text.replace("graph.csv", "fill.cu") + "vary.alu_latency = [4, 8]")
@@ -213,10 +223,32 @@ def test_a_program_is_captured_once_by_the_client_until_its_files_change(write, 
         results, captures = again(latencies)
         assert (results.values("blocks"), captures) == ([4], 1)
     assert results[0]["cycles"] < results[1]["cycles"]
+    if not edits:
+        return
     write("size.h", "#define SIZE 5")
     assert again([3])[0].values("blocks") == [6]
     write("more.txt", "0")
     assert again([3])[0].failed[0]["error"] == "the program did not print 'PASSED'\nFAILED"
+
+
+WAITING = """
+    __device__ volatile int flag;
+    __global__ void wait() { if (blockIdx.x) flag = 1; else while (!flag); }
+    int main() { wait<<<2, 1>>>(); }
+"""
+
+
+def test_the_manuals_studies_run(write, tmp_path, cluster):
+    manual = (EXAMPLES.parent / "docs/sweeps.md").read_text(encoding="utf-8")
+    simple, cases, _ = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    write("own.py", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    results = sweep(
+        write("s.toml", 'analysis = "own.py"\n' + simple), tmp_path / "o", cluster=cluster
+    )
+    assert len(results) == 24 and results.one(**results[0])["longest_block"] == 6000
+    assert (tmp_path / "o/plots/gain.svg").exists()
+    assert len(read_study(write("s.toml", cases)).points) == 9
 
 
 def test_the_keys_that_share_a_workload_do_not_shape_it():
@@ -234,6 +266,15 @@ def test_the_keys_that_share_a_workload_do_not_shape_it():
     assert {key.name for key in fields(Config)} >= SCHEDULER_KEYS
 
 
+@pytest.mark.slow
+def test_timed_blocks_that_wait_for_one_another_carry_a_caveat(write, tmp_path, cluster):
+    write("wait.cu", WAITING)
+    study = write("s.toml", LATENCIES.format([1]).replace('"graph.csv"', '"graph.csv", "wait.cu"'))
+    results = sweep(study, tmp_path / "out", cluster=cluster)
+    assert [bool(row["caveat"]) for row in table(tmp_path / "out")] == [False, True]
+    assert results.findings[0].startswith("wait, ") and "no estimate" in results.findings[0]
+
+
 def test_a_report_that_fails_loses_no_result(write, tmp_path, cluster):
     write("own.py", "def report(results, page): page.text('so far'); results[0]['absent']")
     with pytest.raises(CheckError, match=r"KeyError: 'absent' \(at .*own.py:1\)"):
@@ -241,6 +282,25 @@ def test_a_report_that_fails_loses_no_result(write, tmp_path, cluster):
         sweep(study, tmp_path / "out", cluster=cluster)
     assert table(tmp_path / "out")[0]["status"] == "ok"
     assert "so far" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_cluster_that_is_lost_or_absent_is_reported_and_nothing_is_lost(write, tmp_path):
+    study = write("s.toml", LATENCIES.format(list(range(12))))
+    with started_cluster(tmp_path) as (address, scheduler):
+
+        def kill(stage, done, total):
+            if stage == "Simulating" and done >= 2:
+                scheduler.kill()
+
+        with pytest.raises(ToolError, match="lost the cluster's scheduler"):
+            sweep(study, tmp_path / "out", cluster=address, progress=kill)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            sweep(study, tmp_path / "out", cluster=f"127.0.0.1:{deaf.getsockname()[1]}")
+    results = sweep(study, tmp_path / "out", jobs=1)
+    assert len(results) == 12 and 2 <= results.reused < 12
 
 
 def test_a_file_in_the_way_is_refused_before_any_work(write, tmp_path):
