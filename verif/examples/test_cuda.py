@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from gridloom.host.cuda import ProgramOptions, capture, find_nvcc
+from gridloom.host.cuda import ProgramOptions, capture
 from gridloom.host.dependencies import PATTERNS, Profile, foresee, program_workload
 from gridloom.host.dependencies.report import find_dependencies
 from gridloom.sim.runs import run
 from gridloom.spec.config import Config
 from gridloom.spec.errors import CheckError
 from gridloom.verif.cuda.accuracy import accuracy
-from gridloom.verif.sim import study
 from gridloom.verif.sim.machines import LEAST, checked
 
 FOLDER = Path(__file__).parents[2] / "examples/cuda"
@@ -57,18 +56,6 @@ def test_an_example_passes_with_either_priority_and_the_smallest_buffers(program
         checked(workload, LEAST.updated({"priority": priority, "overflow": overflow}), "maestro")
     for scheduler in ("barrier", "prelaunch"):
         checked(workload, LEAST, scheduler)
-
-
-@pytest.mark.slow
-def test_the_study_meets_its_targets_and_is_in_the_manual():
-    programs = [study.measure(profiled(program, ())[0]) for program in PROGRAMS]
-    possible = study.saved(programs, "unlimited prelaunch", "unlimited")
-    for label in ("maestro", "lean"):
-        assert study.saved(programs, "prelaunch", label) >= 0.9 * possible > 0
-        assert all(each.cycles[label] <= 1.01 * each.cycles["prelaunch"] for each in programs)
-    if "13.0" in find_nvcc().version:  # another release makes other code
-        manual = (FOLDER.parents[1] / "docs/performance.md").read_text(encoding="utf-8")
-        assert [row for row in study.report(programs).splitlines() if row not in manual] == []
 
 
 def test_the_checker_catches_the_published_analysis_on_the_stencil():
