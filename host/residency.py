@@ -11,6 +11,9 @@ from ..spec.workload import Workload
 from .cuda.operations import Capture
 
 _ADVICE = "Launch fewer or smaller blocks, or choose a larger machine with --config or --set"
+_LEAST_BUDGET = 20_000_000
+_MARGIN = 32
+"""The widest SM issues 8 instructions in a cycle of `work`."""
 
 
 def _rooms_of(workload: Workload, config: Config, launches: Iterable[int]) -> dict[int, Room]:
@@ -42,7 +45,7 @@ def check_residency(
     if not capture:
         return
     if hosts := {at: room for at, room in open_.items() if at < len(workload.launches)}:
-        _try(capture, hosts, budget)
+        _try(capture, hosts, budget or _ample(workload))
     if devices := sorted(open_.keys() - hosts.keys()):
         cause = rooms[devices[0]].too_small(_blocks(workload, devices[0]))
         name = _name(workload, devices[0])
@@ -55,7 +58,13 @@ def describe_room(workload: Workload, config: Config, launch: int) -> str:
     return f"Its launch has {_blocks(workload, launch):,} blocks, and {room}"
 
 
-def _try(capture: Capture, rooms: Mapping[int, Room], budget: int | None) -> None:
+def _ample(workload: Workload) -> int:
+    """A budget well beyond all that the program ran, so that a hang shows in about a second."""
+    issued = 0 if workload.work is None else int(workload.work.sum(dtype="u8"))
+    return max(_LEAST_BUDGET, _MARGIN * issued)
+
+
+def _try(capture: Capture, rooms: Mapping[int, Room], budget: int) -> None:
     from .cuda import replay
     from .interpreter import KernelError
 

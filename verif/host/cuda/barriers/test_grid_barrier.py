@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,3 +141,9 @@ def test_on_the_rtl_a_reader_sees_its_stale_l1_unless_it_fences():
     on_rtl(message("membar.gl;"))
     with pytest.raises(CheckError, match=r"offset 1024 .* \(0\) on the RTL GPU"):
         on_rtl(message(""))
+
+
+def test_the_manuals_example_runs(tmp_path):
+    page = (Path(__file__).parents[4] / "docs/grid_barriers.md").read_text(encoding="utf-8")
+    (tmp_path / "reverse.cu").write_text(re.search(r"```cuda\n(.*?)```", page, re.DOTALL)[1])
+    assert on_rtl(tmp_path / "reverse.cu").workload.stdout == b"511\n"

@@ -48,6 +48,11 @@ def test_a_machine_takes_as_many_blocks_as_it_has_room_for(exchange, barrier, sm
         run(exchange(barrier, 9, 128, 1), SMALL, **options)
 
 
+def test_a_wait_that_proves_nothing_ends_without_the_whole_budget(exchange):
+    with pytest.raises(InputError, match=r"20000000 warp instructions .* its 17 blocks .* for 16"):
+        read_input(exchange("storing", 17, rounds=1), SMALL)
+
+
 def test_a_workload_is_held_against_the_machine_that_runs_it(exchange):
     workload = read_input(exchange("tree", 17), PRESETS["default"])
     with pytest.raises(InputError, match=r"its 17 blocks .* for 16 \(.* by block slots\)"):
