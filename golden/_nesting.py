@@ -70,7 +70,7 @@ class Nesting:
             raise schedule.error(f"{schedule.name(block[row])} never got past {self._what(row)}")
         after = np.where(np.diff(block, prepend=-1) == 0, np.roll(taken, 1), schedule.start[block])
         order = np.diff([after, asked, taken, resumed, schedule.end[block]], axis=0)
-        if (row := first((order < 0).any(axis=0))) is not None:
+        if (row := first(order.min(axis=0) < 0)) is not None:
             raise schedule.error(
                 f"{schedule.started(block[row])} and ended in cycle {schedule.end[block[row]]}, "
                 f"but came to {self._what(row)} in cycle {asked[row]}, which was taken in "

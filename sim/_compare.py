@@ -36,7 +36,8 @@ class _Trial:
     """What to look for, if its memory is wrong although its schedule is right."""
 
     def fail(self, label: str, scheduler: str, error: CheckError) -> None:
-        self.failures.append(f"{label}: {str(error).removeprefix(f'{scheduler}: ')}")
+        cause = str(error).removeprefix(f"{scheduler}: ").removeprefix(f"under {scheduler}, ")
+        self.failures.append(f"{label}: {cause}")
 
 
 def compare(

@@ -63,6 +63,13 @@ class Comparison:
         line = min(line, self.runs["barrier"].cycles)
         return self.runs["barrier"].cycles - line, line - self.runs[scheduler].cycles
 
+    def distinct_failures(self) -> list[str]:
+        """`failures`, with one message for all the schedulers that failed alike."""
+        alike: dict[str, list[str]] = {}
+        for label, message in self.failures.items():
+            alike.setdefault(message.removeprefix(f"{label}: "), []).append(label)
+        return [f"{', '.join(labels)}: {cause}" for cause, labels in alike.items()]
+
     def rows(self) -> list[tuple[str, int]]:
         """The name and cycles of each run, and then of each reference."""
         rows = [(name, run.cycles) for name, run in self.runs.items()]
@@ -115,6 +122,11 @@ class Comparison:
                     f"{streams} streams share {queues} command queue{'s' * (queues > 1)}, in "
                     "which they wait for each other."
                 )
+        if workload.nested and len(workload.nested.launches) and config.device_launch_cycles:
+            sentences.append(
+                f"Each launch from the device takes {config.device_launch_cycles:,} cycles in "
+                "every run, and none in the ideal schedule."
+            )
         if config.hazards != "all" and workload.exact:
             sentences.append(
                 f"Study only: hazards = {config.hazards} leaves conflicts unordered, and is unsafe."

@@ -45,9 +45,6 @@ class Machine {
     return best;
   }
 
-  // Takes room that is not there.
-  int overfill(const Resources& shape) { return add(0, shape, -1), 0; }
-
   void release(int sm, const Resources& shape) { add(sm, shape, 1); }
 
  private:
@@ -75,7 +72,7 @@ class ListSchedule {
         waiting_(graph.phase_start[graph.phases]) {
     for (int64_t edge = 0; edge < graph.child_start[waiting_.size()]; edge++)
       waiting_[graph.children[edge]]++;
-    if (nest) families_.emplace(*nest, graph.launch), sm_of_.resize(nest->places);
+    if (nest) families_.emplace(*nest, graph.launch);
   }
 
   int64_t run() {
@@ -102,8 +99,10 @@ class ListSchedule {
 
   void ended(uint32_t node, int64_t sm) {
     if (sm == sms_) return release(node);
-    if (families_ && families_->has_spawn(node)) return families_->spawn(node);
+    const bool spawns = families_ && families_->has_spawn(node);
+    if (spawns && families_->spawn(node)) return going_on_.push_back({node, sm});
     machine_.release(sm, demands_[graph_.launch[node]]);
+    if (spawns) return;
     if (!families_) return release(node);
     families_->retire(node);
     for (uint32_t block : families_->released) release(block);
@@ -111,16 +110,17 @@ class ListSchedule {
   }
 
   void start(uint32_t block, int sm) {
-    int64_t cycles = graph_.cycles[block];
-    if (families_) sm_of_[block] = sm, cycles = families_->piece(block, cycles);
-    running_.start(sm, now_, cycles, graph_.share[block], block);
+    const int64_t all = graph_.cycles[block];
+    const int64_t piece = families_ ? families_->piece(block, all) : all;
+    running_.start(sm, now_, piece, graph_.share[block], block);
   }
 
   void start_all() {
     while (!passing_.empty()) {
       const uint32_t node = passing_.back();
       passing_.pop_back();
-      graph_.cycles[node] ? running_.start(sms_, now_, graph_.cycles[node], 0, node) : release(node);
+      const uint32_t cycles = graph_.cycles[node];
+      cycles ? running_.start(sms_, now_, cycles, 0, node) : release(node);
     }
     if (families_ && !start_nested()) return;
     for (; !ready_.empty(); ready_.pop()) {
@@ -130,16 +130,14 @@ class ListSchedule {
     }
   }
 
-  // False if a block of the device is left without room. One never is by waiting blocks alone,
-  // which a run may have placed with more luck.
+  // False if one of these blocks is left without room.
   bool start_nested() {
-    for (uint32_t block : families_->resumed) start(block, sm_of_[block]);
-    families_->resumed.clear();
+    for (const auto [block, sm] : going_on_) start(block, sm);
+    going_on_.clear();
     for (auto& ready = families_->ready; !ready.empty(); ready.pop_front()) {
-      const Resources& shape = demands_[graph_.launch[ready.front()]];
-      const int sm = machine_.place(shape, running_);
-      if (sm < 0 && running_.next_end() != NEVER) return false;
-      start(ready.front(), sm < 0 ? machine_.overfill(shape) : sm);
+      const int sm = machine_.place(demands_[graph_.launch[ready.front()]], running_);
+      if (sm < 0) return false;
+      start(ready.front(), sm);
     }
     return true;
   }
@@ -150,7 +148,8 @@ class ListSchedule {
   Machine machine_;
   SharedSms running_;  // Joins and transfers run on one more SM, which nothing slows.
   MinHeap<uint32_t> ready_;
-  std::vector<uint32_t> waiting_, passing_, sm_of_;
+  std::vector<uint32_t> waiting_, passing_;
+  std::vector<std::pair<uint32_t, int>> going_on_;  // Blocks that have just spawned, and their SMs.
   std::optional<Families> families_;
 };
 

@@ -25,29 +25,23 @@ def ideal_cycles(workload: Workload, config: Config) -> int:
     It starts ready blocks lowest level first and then in input order, each on the least loaded SM
     with room, the lowest on a tie, and never passes over a block that does not fit. It keeps the
     host's waits for all streams, and transfers take their time. Blocks from the device go first,
-    oldest first, and overfill an SM if only waiting blocks are in the way. A run may beat it.
+    oldest first, and a block gives up its room while it waits for them. A run may beat it.
     """
-    problem, needs = _Problem(workload), demands(workload.flat, config)
-    cycles = problem.list_schedule(needs, capacity(config), config.sms)
-    return max(cycles, _spread(workload, config)) if workload.nested else cycles
+    needs = demands(workload.flat, config)
+    return _Problem(workload).list_schedule(needs, capacity(config), config.sms)
 
 
 def lower_bound_cycles(workload: Workload, config: Config) -> int:
     """What no schedule can beat: the critical path, or the work over the slots or over the SMs."""
-    if workload.nested is None:
-        return max(_Problem(workload).call("critical_path"), _spread(workload, config))
-    # The critical path is the list schedule on an SM that holds every block and slows none.
-    needs = np.ones((len(workload.flat.launches), len(RESOURCES)), np.int64)
-    path = _Problem(workload, slowing=False).list_schedule(
-        needs, needs[0] * workload.flat.blocks, 1
-    )
-    return max(path, _spread(workload, config))
-
-
-def _spread(workload: Workload, config: Config) -> int:
-    held, work = int(workload.flat.cycles.sum(dtype=np.int64)), workload.flat.work
-    issued = 0 if work is None else int(work.sum(dtype=np.int64))
-    return max(-(-held // config.slots), -(-issued // config.sms))
+    flat = workload.flat
+    if workload.nested:  # the list schedule on an SM that holds every block and slows none
+        needs = np.ones((len(flat.launches), len(RESOURCES)), np.int64)
+        path = _Problem(workload, slowing=False).list_schedule(needs, needs[0] * flat.blocks, 1)
+    else:
+        path = _Problem(workload).call("critical_path")
+    held = int(flat.cycles.sum(dtype=np.int64))
+    issued = 0 if flat.work is None else int(flat.work.sum(dtype=np.int64))
+    return max(path, -(-held // config.slots), -(-issued // config.sms))
 
 
 class _Problem:

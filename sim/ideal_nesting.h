@@ -8,7 +8,7 @@
 // Blocks are named by their places, the device's after all of the host's nodes.
 struct Nest {
   int64_t hosts, launches, places;
-  const int64_t *size, *first_place;  // Of each launch; only the device's have their places in a row.
+  const int64_t *size, *first_place;  // Of each launch. Only the device's places are in a row.
   const int64_t *spawn_begin, *spawn_end;  // Of each place.
   const int64_t *cycle, *kind, *child;     // Of each spawn.
 };
@@ -18,8 +18,7 @@ class Families {
  public:
   static constexpr int64_t ORDERED = 0, TAIL = 2, WAIT = 3, NONE = -1;  // spec.nesting.Spawn
 
-  std::deque<uint32_t> ready;      // The blocks of the device that may start, oldest first.
-  std::vector<uint32_t> resumed;   // Blocks that have got past a spawn.
+  std::deque<uint32_t> ready;      // The device's blocks, and those that have waited; oldest first.
   std::vector<uint32_t> released;  // Blocks of the host whose children in the graph may count them.
 
   Families(const Nest& nest, const uint32_t* launch)
@@ -40,31 +39,33 @@ class Families {
     return (has_spawn(place) ? nest_.cycle[next] : cycles) - done;
   }
 
-  void spawn(uint32_t place) {
+  // False if the block must wait.
+  bool spawn(uint32_t place) {
     Block& block = blocks_[place];
     const int64_t kind = nest_.kind[block.next], number = nest_.child[block.next];
     block.next++;
-    block.waiting = kind == WAIT && block.owed;
-    if (!block.waiting) resumed.push_back(place);
-    if (kind == WAIT) return;
+    if (kind == WAIT) return !(block.waiting = block.owed);
     Grid &parent = grids_[launch_[place]], &child = grids_[number];
     child.parent = launch_[place];
     if (kind == TAIL) {
       (parent.first_tail == NONE ? parent.first_tail : grids_[parent.last_tail].next_tail) = number;
       parent.last_tail = number;
-      return;
+      return true;
     }
     child.owner = place, block.owed++, parent.children++;
     if (kind == ORDERED && block.last_ordered != NONE) grids_[block.last_ordered].follower = number;
     else admit(number);
     if (kind == ORDERED) block.last_ordered = number;
+    return true;
   }
 
   void retire(uint32_t place) {
     int64_t number = launch_[place];
-    if (number < nest_.hosts) (grids_[number].spawns ? grids_[number].held : released).push_back(place);
-    grids_[number].left--;
-    while (number != NONE && !grids_[number].left && !grids_[number].children) number = examine(number);
+    Grid& grid = grids_[number];
+    if (number < nest_.hosts) (grid.spawns ? grid.held : released).push_back(place);
+    grid.left--;
+    while (number != NONE && !grids_[number].left && !grids_[number].children)
+      number = examine(number);
   }
 
  private:
@@ -96,7 +97,7 @@ class Families {
     if (grid.owner != NONE) {
       Block& owner = blocks_[grid.owner];
       if (owner.last_ordered == number) owner.last_ordered = NONE;
-      if (!--owner.owed && owner.waiting) owner.waiting = false, resumed.push_back(grid.owner);
+      if (!--owner.owed && owner.waiting) owner.waiting = false, ready.push_back(grid.owner);
     }
     if (grid.parent != NONE) grids_[grid.parent].children--;
     return grid.parent;

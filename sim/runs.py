@@ -117,7 +117,7 @@ def run(
                 raise unwritable(Path(out), error) from error
     if result.failures:
         kept = [] if out is None else [f"The outputs are in {out}, for debugging."]
-        raise CheckError("\n".join([*result.failures.values(), *kept]))
+        raise CheckError("\n".join([*result.distinct_failures(), *kept]))
     return result
 
 

@@ -68,7 +68,8 @@ def _remedy(machine: Machine, workload: Workload, error: str, running: int) -> s
         launches = len(workload.flat.launches) - len(workload.launches)
         return (
             f"device_slots is {machine.read('launcher')}, and the workload has {launches:,} "
-            "launches from the device: raise it, lower device_launch_cycles, or launch fewer grids"
+            "launches from the device: raise it to a higher power of two, lower "
+            "device_launch_cycles, or launch fewer grids"
         )
     if error == "parents_fill_gpu":
         return (

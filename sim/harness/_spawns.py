@@ -45,10 +45,10 @@ def culprit(workload: Workload, times: NDArray[np.void], errors: Sequence[str]) 
     taken = times["taken"]
     if "parents_fill_gpu" in errors:
         rows = np.flatnonzero((taken >= 0) & (times["resumed"] < 0))
-        what = "One of them is {}, which has waited since cycle {:,}"
+        what = "One of them is"
     elif {"too_deep", "launch_queue_full"} & set(errors):
         rows = np.flatnonzero(taken == taken.max(initial=0))
-        what = "The launch that was refused came from {} in cycle {:,}"
+        what = "The launch that was refused came from"
     else:
         return ""
     if not (len(rows) and workload.nested):
@@ -56,4 +56,4 @@ def culprit(workload: Workload, times: NDArray[np.void], errors: Sequence[str]) 
     flat, block = workload.flat, int(workload.nested.spawns["block"][rows[0]])
     launch = np.searchsorted(flat.first_block, block, "right") - 1
     name = f"{flat.names[block]!r} (launch {launch}, block {block - flat.first_block[launch]})"
-    return ". " + what.format(name, taken[rows[0]])
+    return f". {what} {name}"

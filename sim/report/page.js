@@ -34,7 +34,8 @@ class Chart {
       (sum, count, bin) => sum + count * Math.min(run.binCycles, run.cycles - bin * run.binCycles), 0);
     note.className = "note";
     note.textContent = `${grouped(run.cycles)} cycles; on average ${grouped(work / 100 / run.cycles)}`
-      + ` of ${grouped(data.sms * data.blocksPerSm)} slots busy`;
+      + ` of ${grouped(data.sms * data.blocksPerSm)} slots busy`
+      + (run.heat ? `; drawn in periods of ${grouped(run.binCycles)} cycles` : "");
     title.append(`${run.name} `, note);
     this.canvas = document.createElement("canvas");
     this.canvas.style.height = `${this.bottom + AXIS}px`;
@@ -150,6 +151,7 @@ class Chart {
   }
 
   drawHeat(pen) {
+    pen.fillStyle = themed(this.colour);
     const fullest = most(data.runs.flatMap((run) => (run.heat ?? []).map(most))) / 100;
     this.run.heat.forEach((row, sm) => this.eachBin(row, (count, x, width) => {
       pen.globalAlpha = 0.06 + 0.94 * count / fullest;

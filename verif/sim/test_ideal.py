@@ -74,8 +74,8 @@ def test_grids_from_the_device_keep_their_order_and_hold_back_the_hosts_next(ask
     )
 
 
-def test_a_waiting_block_keeps_its_room_unless_nothing_else_could_run():
+def test_a_waiting_block_gives_up_its_room():
     workload = launched(Grid([10], {0: [(0, DETACHED, Grid([100] * 4)), (0, WAIT, None)]}))
-    ideals = [ideal_cycles(workload, Config(sms=1, blocks_per_sm=slots)) for slots in (5, 4, 2, 1)]
-    assert ideals == [110, 210, 410, 410]
+    ideals = [ideal_cycles(workload, Config(sms=1, blocks_per_sm=slots)) for slots in (4, 3, 2, 1)]
+    assert ideals == [110, 210, 210, 410]
     assert lower_bound_cycles(workload, Config(sms=1, blocks_per_sm=2)) == 205

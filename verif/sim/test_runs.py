@@ -111,7 +111,7 @@ def test_a_hardware_error_keeps_the_waves(tmp_path, monkeypatch):
         raise CheckError("no progress")
 
     monkeypatch.setattr(_compare, "simulate", stalled)
-    with pytest.raises(CheckError, match="\n".join(f"{s}: no progress" for s in SCHEDULERS)):
+    with pytest.raises(CheckError, match=f"^{', '.join(SCHEDULERS)}: no progress\nThe outputs"):
         runs.run(GRAPH, out=tmp_path, waves=True)
     assert (tmp_path / "dats/waves.vcd").read_text() == "up to the stall"
     assert "dats: no progress" in (tmp_path / "report.html").read_text()
