@@ -2,10 +2,7 @@
 
 import csv
 import json
-import os
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 from itertools import pairwise
@@ -18,6 +15,7 @@ from gridloom.sim.report import blocks, output_names, timeline, write_outputs
 from gridloom.spec.config import Config
 from gridloom.spec.registers import COUNTERS
 from gridloom.spec.result import LOG
+from gridloom.verif.sim.browser import canvases_drawn, needs_chromium
 from gridloom.verif.sim.reference import list_schedule, random_workload, workload_of
 
 CONFIG = Config(sms=3, blocks_per_sm=4, launch_cycles=700)
@@ -199,15 +197,9 @@ def test_the_page_needs_no_network_and_names_stay_text(tmp_path):
     assert {"barrier, free launches", *COUNTERS} <= set(page.text)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
+@needs_chromium
 @pytest.mark.parametrize("most_drawn", [0, 100])
 def test_the_page_draws_in_a_browser(tmp_path, monkeypatch, most_drawn):
     monkeypatch.setattr(timeline, "MAX_DRAWN_BLOCKS", most_drawn)
     write_outputs(comparison_of(named(MARKUP, "other")), tmp_path)
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
-    flags += ["--disable-component-update", "--disable-sync", "--enable-logging=stderr"]
-    flags += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
-    command = ["chromium", *flags, "--dump-dom", (tmp_path / "report.html").as_uri()]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "Uncaught" not in done.stderr
-    assert len(re.findall(r'<canvas [^>]*width="\d+"', done.stdout)) == 2
+    assert canvases_drawn(tmp_path / "report.html") == 2

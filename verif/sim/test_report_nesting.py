@@ -12,6 +12,7 @@ from gridloom.sim.report.nesting import nesting_table, waits_of
 from gridloom.sim.runs import run
 from gridloom.spec.nesting import Spawn
 from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.sim.browser import canvases_drawn, needs_chromium
 from gridloom.verif.sim.machines import NESTING
 from gridloom.verif.sim.nests import Grid, launched
 
@@ -106,3 +107,9 @@ def test_a_faulty_log_is_written_as_it_is(comparison, tmp_path, lost):
     write_outputs(replace(comparison, runs={"dats": faulty}), tmp_path)
     assert len(rows_of(tmp_path / "dats/blocks.csv")) == 1 + len(faulty.log)
     assert rows_of(tmp_path / "dats/spawns.csv")[-1][4:] == ["-1"] * 3
+
+
+@needs_chromium
+def test_the_page_draws_in_a_browser(comparison, tmp_path):
+    write_outputs(comparison, tmp_path)
+    assert canvases_drawn(tmp_path / "report.html") == len(SCHEDULERS)

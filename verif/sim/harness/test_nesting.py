@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from gridloom.golden.checker import check_schedule
 from gridloom.sim.harness import simulate
 from gridloom.sim.ideal import ideal_cycles, lower_bound_cycles
 from gridloom.spec.errors import CheckError, InputError
@@ -66,6 +67,15 @@ def test_under_maestro_only_what_depends_on_a_spawning_launch_waits_for_its_desc
     assert follower[1] < child[0]
 
 
+def test_under_dats_the_level_bound_holds_in_each_graph_around_a_spawning_launch():
+    root = Grid([9], {0: [(0, TAIL, LEAF)]})
+    workload = launched(Grid([5]), Grid([5]), root, Grid([5]), Grid([5, 900]))
+    bounded = CONFIG.updated({"level_bound": 1})
+    checked(workload, bounded)
+    with pytest.raises(CheckError, match=r"\(launch 3, block 0\) .* level_bound is 1"):
+        check_schedule(workload, bounded, checked(workload, CONFIG))
+
+
 @pytest.mark.parametrize("seed", quick_at(range(200), *range(12)))
 def test_random_nests_pass_the_checker_and_never_beat_the_bound(seed):
     workload, config = random_case(seed)
@@ -79,7 +89,7 @@ def test_random_nests_pass_the_checker_and_never_beat_the_bound(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("other", quick_at(["stepwise", "verilator"], "stepwise"))
+@pytest.mark.parametrize("other", quick_at(["stepwise", "verilator", "cxxrtl"], "stepwise"))
 def test_idle_skipping_and_the_simulator_change_nothing(seed, other):
     workload, config = random_case(seed)
     options = {"idle_skip": False} if other == "stepwise" else {"simulator": other}
