@@ -104,14 +104,15 @@ def _programs(ours: Results, h100: Results, page: Page) -> None:
 
 
 def _beside_the_poster(ours: Results, h100: Results, page: Page) -> None:
-    table = []
+    table: list[dict[str, Any]] = []
     for (name,), rows in ours.groups("workload").items():
         line: dict[str, Any] = {"Program": name, "Published": _PUBLISHED_CUT.get(name)}
         for machine, runs in (("RTL", rows), ("H100", h100.where(workload=name))):
             if barrier := _fastest(runs, BARRIERS):
                 line[f"{machine}, stream"] = _cut(runs, barrier["method"], _STREAM)
                 line[f"{machine}, graph"] = _cut(runs, barrier["method"], _RELAUNCH)
-        table.append(line | {"RTL, DATS over graph": _cut(rows, "DATS", _RELAUNCH)})
+        line["RTL, DATS over graph"] = _cut(rows, "DATS", _RELAUNCH)
+        table.append(line)
     page.heading("Time cut by the best barrier, against relaunching")
     page.table(table, formats={key: "+.0%" for row in table for key in row if key != "Program"})
     page.text(
@@ -168,7 +169,9 @@ def _costs(ours: Results, h100: Results, page: Page) -> None:
         "On a GTX 280 the lock-free barrier took 1.5 µs without fences, and a relaunch 6 µs. With "
         "fences, the paper finds relaunching faster above 12 to 18 blocks. On the RTL GPU, atomics "
         "and volatile stores take turns at one lock, at up to two trips to memory each, and there "
-        "is no L2. So every barrier grows with the blocks there, the lock-free one too."
+        "is no L2. So every barrier grows with the blocks there, the lock-free one too. The "
+        "latency probe's tree and lock-free barriers are faster on the H100 than the header's: "
+        "their leaders pass a signal on without a fence."
     )
     page.table(
         {"Relaunching in a graph is faster from": name}

@@ -78,9 +78,13 @@ class Spinning:
 
     def _leaves(self, block: int) -> bool:
         """Giving up with a trap or a failed assertion is no way for a wait to end."""
-        outside = set(self._flow.successors[block]) - self._loop.blocks
-        ways = (self._flow.blocks[block if to == EXIT else to].instructions for to in outside)
-        return not all(any(map(_gives_up, way)) for way in ways)
+        blocks = self._flow.blocks
+        return not all(
+            any(map(_gives_up, blocks[block].instructions[-1:]))
+            if to == EXIT
+            else any(_gives_up(one) and not one.guard for one in blocks[to].instructions)
+            for to in set(self._flow.successors[block]) - self._loop.blocks
+        )
 
     def _in_every_turn(self, block: int) -> bool:
         latches = self._loop.blocks.intersection(self._flow.predecessors[self._loop.header])

@@ -34,9 +34,10 @@ def test_a_whole_grid_is_counted_exactly_however_large(bench):
     assert bench(ARRIVE.format(size=999, body=POLL)).run(999, 1).waiting == Waiting(999, 999)
 
 
-def test_a_wait_with_a_time_limit_proves_nothing(bench):
-    limited = f"{POLL} add.u32 %r3, %r3, 1; setp.gt.u32 %p2, %r3, 5000; @%p2 ret;"
-    code = ARRIVE.format(size=5, body=limited)
+@pytest.mark.parametrize("leave", ["ret", "bra late"])
+def test_a_wait_with_a_time_limit_proves_nothing(bench, leave):
+    limited = f"{POLL} add.u32 %r3, %r3, 1; setp.gt.u32 %p2, %r3, 5000; @%p2 {leave};"
+    code = ARRIVE.format(size=5, body=limited) + "ret; late: @%p3 trap;"
     assert bench(code).run(5, 1).waiting == Waiting(1, 5)
     assert bench(code).run(5, 1, room=Room("it", 1, 1)).waiting == Waiting(1, 1)
 
