@@ -44,7 +44,7 @@ def _read(name: str) -> list[dict[str, Any]]:
 def report(results: Results, page: Page) -> None:
     h100, programs = h100_runs(), results.where(section="programs")
     sizes = programs.groups("workload", "size")
-    same = Results([row for row in h100 if (row["workload"], row["size"]) in sizes])
+    same = Results([row for name, size in sizes for row in h100.where(workload=name, size=size)])
     _programs(programs, same, page)
     _costs(per_round(results.where(section="cost")), per_round(h100.where(workload="empty")), page)
 
@@ -117,8 +117,8 @@ def _beside_the_poster(ours: Results, h100: Results, page: Page) -> None:
     page.table(table, formats={key: "+.0%" for row in table for key in row if key != "Program"})
     page.text(
         "The published barriers had no fences, ran on a GTX 280 whose launches took 6 µs, and had "
-        "larger inputs, whose rounds were mostly work. Ours are fenced, and the rounds are short, "
-        "so what lies between them decides."
+        "other inputs. Ours are fenced, and the rounds are short, so what lies between them "
+        "decides."
     )
     for column, subject, against in (
         ("RTL, stream", "the best barrier", "relaunching in a stream"),
@@ -140,10 +140,11 @@ def _costs(ours: Results, h100: Results, page: Page) -> None:
         if (method := row["what"].removeprefix("barrier_").replace("_", "-")) in BARRIERS
         for cost in [float(row["ns"]) * _H100_CYCLES_PER_US / 1000]
     ]
+    both = [{**row, "machine": machine} for machine, rows in machines.items() for row in rows]
     page.heading("What a barrier costs")
     page.lines(
         "cost",
-        [{**row, "machine": machine} for machine, rows in machines.items() for row in rows],
+        sorted(both, key=lambda row: (_RELAUNCH, _STREAM, *BARRIERS).index(row["method"])),
         x="grid",
         y="cost",
         series="method",
@@ -154,7 +155,7 @@ def _costs(ours: Results, h100: Results, page: Page) -> None:
         log_x=True,
         log_y=True,
         share_y=True,
-        published=probed,
+        published=[row for row in probed if row["grid"] in h100.values("grid")],
         reference_label="the latency probe's own barriers",
     )
     page.text(
