@@ -26,7 +26,7 @@ def real_edges(
     Raises `CheckError` at the first that the graph does not order, beginning with `launch`.
     """
     find = load_library(Path(__file__).with_name("conflicts.cpp")).find_conflicts
-    find.argtypes = [c_void_p, c_uint64] * 2 + [c_void_p] * 3 + [c_uint64, c_void_p, _TAKE]
+    find.argtypes = (*(c_void_p, c_uint64) * 2, *(c_void_p,) * 3, c_uint64, c_void_p, _TAKE)
     extents = np.array([(one.address, one.size) for one in allocations], np.uint64)
     nodes = len(graph.height)
     start = np.searchsorted(graph.children, np.arange(nodes + 1)).astype(np.uint64)

@@ -110,13 +110,13 @@ def decode(links: bytes) -> DeclaredGraph:
     place[kept] = blocks + np.arange(len(kept))
     children, parents = np.ascontiguousarray(sorted_pairs(place[children], place[parents]))
     first = np.append(0, np.bincount(height[:blocks] // 2).cumsum())
-    height = height[np.append(order, kept)].astype(np.uint32)
+    height = height[np.append(order, kept)]
     return DeclaredGraph(links, grid, order, first, height, parents, children)
 
 
 def _heights(
     grid: Sequence[int], nodes: int, parents: NDArray[np.uint32], children: NDArray[np.uint32]
-) -> NDArray[np.int32]:
+) -> NDArray[np.uint32]:
     # Each block gets a node for its end, so that an edge is as long as the way through a barrier.
     blocks = np.arange(prod(grid), dtype=np.uint32)
     direct = np.maximum(parents, children) < len(blocks)
@@ -124,7 +124,7 @@ def _heights(
     children = np.append(children, blocks + np.uint32(nodes))
     height = find_levels(*child_lists(nodes + len(blocks), parents, children))
     if height.min() >= 0:
-        return height[:nodes]
+        return height[:nodes].astype(np.uint32)
     cycle = [node for node in find_cycle(parents, children, height) if node < nodes]
     names = [_name(grid, node) if node < len(blocks) else "a barrier" for node in cycle]
     shown = names[:_SHOWN_BLOCKS] + ["..."] * (len(names) > _SHOWN_BLOCKS) + names[:1]

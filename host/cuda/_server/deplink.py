@@ -48,6 +48,6 @@ class DepLinks:
             if not exists:
                 break
             pointer = self._program.read(pointers + index * _POINTER.size, _POINTER.size)
-            value = self._program.read(*_POINTER.unpack(pointer), extent[1])
+            value = self._program.read(_POINTER.unpack(pointer)[0], extent[1])
             packed = packed.ljust(extent[0], b"\0") + value
         return packed
