@@ -99,6 +99,11 @@ class Executor:
             )
         except KernelError as error:
             raise KernelError(f"launch {self.launches}: {error}", error.printed) from error
+        if launch.links is not None and outcome.descendants:
+            raise KernelError(
+                f"launch {self.launches}: a DepLink kernel cannot launch from the device",
+                outcome.printed,
+            )
         self.launches += 1
         self._record(launch, outcome)
         return outcome
