@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gridloom.host.compiler import lower
+from gridloom.host.compiler import LaunchPool, Trap, lower
 from gridloom.host.ptx import parse
 from gridloom.spec.assembly import assemble
 from gridloom.spec.config import PRESETS
@@ -191,3 +191,47 @@ def test_scattered_threads_shuffle_from_two_branches(emulate):
     )
     for count in (0, 8, 16, 24):
         assert run(emulate, kernel, count)[0].tolist() == [*range(16, 32), *[120] * 16]
+
+
+LAUNCHING = """
+.version 8.0
+.target sm_75
+.address_size 64
+.extern .func (.param .b64 r) __cudaCDP2GetParameterBufferV2(.param .b64 kernel,
+    .param .align 4 .b8 grid[12], .param .align 4 .b8 block[{}], .param .b32 shared);
+.entry k(.param .u32 width) {{
+    .reg .b32 %w;
+    .reg .b64 %k;
+    .param .b64 kernel, buffer;
+    .param .align 4 .b8 sides[12];
+    ld.param.u32 %w, [width];
+    mov.u64 %k, k;
+    st.param.b64 [kernel], %k;
+    st.param.b32 [sides], %w;
+    st.param.b32 [sides+4], 2;
+    st.param.b32 [sides+8], 1;
+    call (buffer), __cudaCDP2GetParameterBufferV2, (kernel, sides, sides, %w);
+}}"""
+
+
+def test_a_launch_adds_its_kernel_to_the_pool_once():
+    module, pool, small = parse(LAUNCHING.format(12)), LaunchPool(1 << 20, 4096), PRESETS["small"]
+    parent = lower(module, "k", (1, 1, 1), small, {}, pool=pool)
+    child = lower(module, "k", pool.children[0].block, small, {}, pool=pool, from_device=True)
+    assert [one[1:] for one in pool.children] == [("k", (None, 2, 1))]
+    assert parent.children == child.children == {0}
+    assert set(child.traps.values()) == {Trap.POOL_EXHAUSTED, Trap.NOT_COMPILED}
+    assert ".word" not in child.listing()
+
+
+@pytest.mark.parametrize(
+    ("size", "block", "pool", "message"),
+    [
+        (12, (1, 1, 1), None, "must be compiled with a pool"),
+        (12, (None, 1, 1), LaunchPool(0, 4096), "only a launch from the device"),
+        (8, (1, 1, 1), LaunchPool(0, 4096), "is not declared as CUDA"),
+    ],
+)
+def test_a_launch_that_cannot_be_compiled(size, block, pool, message):
+    with pytest.raises(InputError, match=message):
+        lower(parse(LAUNCHING.format(size)), "k", block, PRESETS["small"], {}, pool=pool)

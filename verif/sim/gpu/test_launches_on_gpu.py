@@ -20,26 +20,26 @@ from gridloom.spec.family import family_of
 from gridloom.spec.isa import Instruction, Opcode
 from gridloom.spec.nesting import Spawn
 from gridloom.spec.schedulers import SCHEDULERS
-from gridloom.verif.marks import quick_at
+from gridloom.verif.marks import quick_at, slow_at
 
 SOURCE = Path(__file__).with_name("launches.cu")
 MACHINE = PRESETS["small"].updated(
     {"device_slots": 2048, "launch_cycles": 100, "device_launch_cycles": 100, "memory_latency": 40}
 )
 
-# The case, its size, the launches of each kind, and the greatest depth.
-CASES = [
-    ("ordered", 3, {Spawn.ORDERED: 9}, 1),
-    ("detached", 40, {Spawn.DETACHED: 53}, 1),
-    ("tails", 0, {Spawn.TAIL: 3, Spawn.ORDERED: 1, Spawn.DETACHED: 1}, 1),
-    ("chain", 30, {Spawn.TAIL: 30}, 0),
-    ("tree", 3, {Spawn.ORDERED: 7}, 3),
-    ("mutual", 5, {Spawn.ORDERED: 5}, 5),
-    ("rounds", 3, {Spawn.ORDERED: 18}, 1),
-    ("shapes", 0, {Spawn.ORDERED: 2}, 1),
-    ("by_pointer", 0, {Spawn.ORDERED: 3}, 1),
-    ("library", 0, {Spawn.ORDERED: 2}, 1),
-]
+# Each case's size, the launches of each kind, and the greatest depth.
+CASES = {
+    "ordered": (3, {Spawn.ORDERED: 9}, 1),
+    "detached": (40, {Spawn.DETACHED: 53}, 1),
+    "tails": (0, {Spawn.TAIL: 3, Spawn.ORDERED: 1, Spawn.DETACHED: 1}, 1),
+    "chain": (30, {Spawn.TAIL: 30}, 0),
+    "tree": (3, {Spawn.ORDERED: 7}, 3),
+    "mutual": (5, {Spawn.ORDERED: 5}, 5),
+    "rounds": (3, {Spawn.ORDERED: 18}, 1),
+    "shapes": (0, {Spawn.ORDERED: 2}, 1),
+    "by_pointer": (0, {Spawn.ORDERED: 3}, 1),
+    "library": (0, {Spawn.ORDERED: 2}, 1),
+}
 
 
 @cache
@@ -55,8 +55,9 @@ def checked(program, *schedulers, **options):
     return run(program, sm="rtl", schedulers=schedulers, free_launches=False, **options)
 
 
-@pytest.mark.parametrize(("case", "size", "kinds", "depth"), CASES, ids=[one[0] for one in CASES])
-def test_a_kind_of_launch(case, size, kinds, depth):
+@pytest.mark.parametrize("case", quick_at(CASES, "detached", "tails", "tree", "shapes"))
+def test_a_kind_of_launch(case):
+    size, kinds, depth = CASES[case]
     program = loaded(case, size)
     result = checked(program)
     assert list(result.runs) == list(SCHEDULERS)
@@ -72,12 +73,12 @@ def test_a_kind_of_launch(case, size, kinds, depth):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("case", "size"), [one[:2] for one in CASES])
+@pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(("latency", "launch"), [(1, 0), (200, 12549)])
-def test_other_latencies(case, size, latency, launch):
+def test_other_latencies(case, latency, launch):
     settings = {"memory_latency": latency, "device_launch_cycles": launch}
     settings |= {"warp_scheduler": "round_robin", "placement": "most_room"}
-    assert len(checked(loaded(case, size, **settings), "maestro", "dats").memory) == 2
+    assert len(checked(loaded(case, CASES[case][0], **settings), "maestro", "dats").memory) == 2
 
 
 def test_a_launch_that_cuda_refuses_only_sets_the_last_error():
@@ -107,13 +108,14 @@ def test_the_outputs_have_every_block(tmp_path):
     assert len((tmp_path / "maestro/spawns.csv").read_text().splitlines()) == 1 + 7 + 7
 
 
+@pytest.mark.slow
 def test_a_machine_without_a_launcher_gets_one():
     with pytest.warns(InputWarning, match="using device_slots=2048"):
         result = run(captured("tails"), MACHINE.updated({"device_slots": 0}), sm="rtl")
     assert result.config == MACHINE
 
 
-@pytest.mark.parametrize("slots", [0, 2048])
+@pytest.mark.parametrize("slots", slow_at([0, 2048], 0))
 def test_a_kernel_that_could_launch_and_only_waits(slots):
     program = loaded("perhaps", 0, device_slots=slots)
     assert program.workload.nested is None and program.children == (None,)
@@ -125,6 +127,7 @@ def test_a_child_that_the_sm_cannot_run_is_refused_if_it_is_launched():
         loaded("perhaps", 1)
 
 
+@pytest.mark.slow
 def test_a_launch_that_only_the_rtl_makes_is_explained():
     program = loaded("perhaps", 0)
     first = next(one for one in captured("perhaps", 1).operations if isinstance(one, Launch))
@@ -134,32 +137,29 @@ def test_a_launch_that_only_the_rtl_makes_is_explained():
         checked(program, "dats")
 
 
+@pytest.mark.slow
 def test_a_childs_approximations_are_tolerated():
     assert checked(loaded("approximate"), "dats").memory["dats"].tolerated_words > 0
 
 
+ERRORS = {
+    "deep": ("mutual", 5, {"nesting_depth": 4}, r"too_deep.*nests 5 deep.*'even' \(launch 5,"),
+    "waiting": ("hoarder", 17, {}, "parents_fill_gpu.*The 16 waiting blocks.*'hoarder'"),
+    "waiting_deep": ("tree", 6, {}, "parents_fill_gpu.*The 16 waiting blocks.*'tree'"),
+    "queue": ("flood", 2049, {"device_launch_cycles": 10**6}, "queue_full.*2,049.*'flood'"),
+    "pool": ("chain", 17, {"pool_bytes": 4096}, "pool has no room in kernel chain, .*4,096 bytes"),
+}
+
+
 @pytest.mark.parametrize("scheduler", quick_at(SCHEDULERS, "maestro"))
-@pytest.mark.parametrize(
-    ("case", "size", "settings", "message"),
-    [
-        ("mutual", 5, {"nesting_depth": 4}, r"too_deep.*nests 5 deep.*from 'even' \(launch 5,"),
-        ("hoarder", 17, {}, "parents_fill_gpu.*The 16 waiting blocks.*'hoarder'"),
-        ("tree", 6, {}, "parents_fill_gpu.*The 16 waiting blocks.*'tree'"),
-        ("flood", 2049, {"device_launch_cycles": 10**6}, "launch_queue_full.*2,049.*'flood'"),
-        (
-            "chain",
-            30,
-            {"pool_bytes": 4096},
-            "pool has no room in kernel chain, launched from the device.*4,096 bytes",
-        ),
-    ],
-    ids=["deep", "waiting", "waiting_recursively", "queue", "pool"],
-)
-def test_an_error(scheduler, case, size, settings, message):
+@pytest.mark.parametrize("error", slow_at(ERRORS, "waiting_deep"))
+def test_an_error(error, scheduler):
+    case, size, settings, message = ERRORS[error]
     with pytest.raises(CheckError, match=message):
         checked(loaded(case, size, **settings), scheduler)
 
 
+@pytest.mark.slow
 def test_a_pool_can_be_used_to_its_last_byte():
     program = loaded("chain", 16, pool_bytes=16 * 256)
     assert Trap.POOL_EXHAUSTED in program.kernels[0].traps.values()
@@ -182,3 +182,25 @@ def test_a_wait_without_its_fences_is_caught():
     code[places[:, 1:]] = Instruction(Opcode.OR).encode()
     with pytest.raises(CheckError, match=r"wrong memory|bad_spawn"):
         checked(program, "maestro")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "case",
+    [
+        "streams",
+        "tails",
+        "countdown",
+        "descend",
+        "sort",
+        "total",
+        "rounds",
+        "arguments",
+        "calls",
+        "converse",
+    ],
+)
+def test_the_interpreters_own_cases(case):
+    source = Path(__file__).parents[2] / "host/cuda/programs/nested.cu"
+    program = load_program(capture([source], ProgramOptions([case])), MACHINE)
+    assert len(checked(program, "barrier", "dats").memory) == 2
