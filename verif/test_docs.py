@@ -40,7 +40,8 @@ def test_generated_tables_are_current():
 
 def test_links_lead_to_files():
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text(encoding="utf-8")):
+        prose = re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
+        for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
             assert (path.parent / target).exists(), f"{path.name}: {target}"
 
 
