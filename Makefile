@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCE := spec hw golden host rtl_gen sim verif cli
 
 .PHONY: setup simulators nvcc demo demo-capture test test-slow verify test-install lint bench bench-cycles bench-simulator \
-	bench-interpreter bench-analysis bench-blockmaestro bench-gpu bench-silicon \
+	bench-interpreter bench-analysis bench-gpu bench-silicon \
 	bench-timed-model calibrate docs pin
 
 setup: $(BIN)/gridloom
@@ -57,13 +57,13 @@ lint: setup
 	$(BIN)/mypy $(addprefix --package gridloom.,$(SOURCE))
 	$(BIN)/lint-imports --no-logo
 
-bench: bench-cycles bench-simulator bench-interpreter bench-analysis bench-blockmaestro bench-gpu \
-	bench-timed-model bench-silicon
+bench: bench-cycles bench-simulator bench-interpreter bench-analysis bench-gpu bench-timed-model \
+	bench-silicon
 
 bench-cycles bench-simulator: simulators
 bench-interpreter bench-analysis: nvcc
-bench-blockmaestro bench-gpu: simulators nvcc
-bench-cycles bench-simulator bench-interpreter bench-analysis bench-blockmaestro bench-gpu:
+bench-gpu: simulators nvcc
+bench-cycles bench-simulator bench-interpreter bench-analysis bench-gpu:
 	$(BIN)/python examples/benchmarks/$(@:bench-%=%).py
 
 bench-timed-model: simulators nvcc
