@@ -2,7 +2,7 @@
 
 from ._kernel import Kernel, Trap
 from ._lower import lower
-from ._pool import DEVICE_LAUNCH, Child, LaunchPool, Record, record_bytes
+from ._pool import DEVICE_LAUNCH, Child, LaunchPool, Record, record_bytes, record_room
 
 __all__ = [
     "DEVICE_LAUNCH",
@@ -13,4 +13,5 @@ __all__ = [
     "Trap",
     "lower",
     "record_bytes",
+    "record_room",
 ]

@@ -28,6 +28,9 @@ _CHILD: Format = {"registers": 32, "entry": 32, "shared_bytes": 32, "reserved": 
 """A line of the table: what is known of a kernel only once it is compiled, or else zeros."""
 
 DEVICE_LAUNCH = 1 << 31
+SPREAD = 4
+"""Records begin only in the last of so many parts of the code cache. If a descriptor had the entry
+of a running kernel's code, the two would evict each other at each of its lines."""
 _HEAD_BYTES = 1 << 16
 
 
@@ -48,6 +51,11 @@ class Record(NamedTuple):
     dynamic_shared: int
 
 
+def record_room(code_cache_bytes: int) -> int:
+    """The bytes at the end of the code cache in which records begin."""
+    return max(code_cache_bytes // SPREAD, CODE_BLOCK_BYTES)
+
+
 def record_bytes(argument_bytes: int) -> int:
     """Whole blocks of the code cache, which would keep a neighbour's place as it was before."""
     return -(-(ARGUMENTS_OFFSET + argument_bytes) // CODE_BLOCK_BYTES) * CODE_BLOCK_BYTES
@@ -55,8 +63,10 @@ def record_bytes(argument_bytes: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class LaunchPool:
-    """From `address`: the mailbox, a counter, a spare record, `size` bytes of records, the table.
+    """From `address`: the mailbox, a counter, a spare record, the records and the table.
 
+    The records have `size` bytes, spread over `SPREAD` times as many. `address` should be a
+    multiple of the code cache's size.
     All but the table must start as zeros. `lower` adds to `children` whatever a kernel may launch.
     A command's `launch` is 2**31 plus its address over `CODE_BLOCK_BYTES`.
     """
@@ -82,7 +92,7 @@ class LaunchPool:
 
     @property
     def table(self) -> int:
-        return self.records + self.size
+        return self.records + SPREAD * self.size
 
     @property
     def end(self) -> int:

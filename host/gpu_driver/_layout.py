@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -13,7 +13,7 @@ from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.image import LINE_BYTES, pack
 from ...spec.isa import CONSTANTS, INSTRUCTION_BYTES, PC_BITS
-from ..compiler import Kernel, LaunchPool
+from ..compiler import Kernel, LaunchPool, record_room
 from ..cuda.operations import Allocate, Launch
 from ._bus import BUS_BYTES, bus_address
 
@@ -45,10 +45,11 @@ class Layout:
     """The same for each of the pool's `children`."""
 
 
-def place_pool(allocations: Sequence[Allocate], size: int) -> LaunchPool:
+def place_pool(allocations: Sequence[Allocate], size: int, config: Config) -> LaunchPool:
     """It follows the allocations, so its place is known before any code is."""
-    start = _round_up(_data_addresses(allocations).stop + _MARGIN, _PAGE)
-    return LaunchPool(start, _round_up(size, _PAGE))
+    cache = config.code_cache_bytes
+    start = _round_up(_data_addresses(allocations).stop + _MARGIN, cache)
+    return LaunchPool(start, _round_up(size, record_room(cache)))
 
 
 def lay_out(
@@ -61,10 +62,11 @@ def lay_out(
 ) -> Layout:
     """`kernels` has one for each launch. Those that are the same object share their code."""
     data = _data_addresses(allocations)
-    code, entry_of = _link([*kernels, *filter(None, children)])
+    cache = config.code_cache_bytes
+    clear = record_room(cache) if pool else 0
+    code, entry_of = _link([*kernels, *filter(None, children)], cache, clear)
     entries = tuple(entry_of[id(kernel)] for kernel in kernels)
     # The code cache holds descriptors too, so these begin in the entry after the code's last.
-    cache = config.code_cache_bytes
     first = _round_up(pool.end if pool else data.stop + _MARGIN, cache) + code.nbytes % cache
     addresses, descriptors = [first], []
     for launch, kernel, entry in zip(launches, kernels, entries, strict=True):
@@ -113,12 +115,23 @@ def _no_room(cause: str) -> InputError:
     )
 
 
-def _link(kernels: Sequence[Kernel]) -> tuple[NDArray[np.uint64], dict[int, int]]:
-    """All code, with each kernel from the start of a block, and the entries by kernel's `id`."""
+def _link(
+    kernels: Sequence[Kernel], cache: int, clear: int
+) -> tuple[NDArray[np.uint64], dict[int, int]]:
+    """All code, with each kernel from the start of a block, and the entries by kernel's `id`.
+
+    A kernel that is short enough stays out of the last `clear` bytes of the cache.
+    """
     distinct = {id(kernel): kernel for kernel in kernels}
     block = gpu.CODE_BLOCK_BYTES // INSTRUCTION_BYTES
-    sizes = (_round_up(len(kernel.instructions), block) for kernel in distinct.values())
-    *starts, end = accumulate(sizes, initial=0)
+    period, usable = cache // INSTRUCTION_BYTES, (cache - clear) // INSTRUCTION_BYTES
+    starts, end = [], 0
+    for kernel in distinct.values():
+        size = _round_up(len(kernel.instructions), block)
+        if clear and size <= usable < end % period + size:
+            end = _round_up(end, period)
+        starts.append(end)
+        end += size
     if end > 1 << PC_BITS:
         raise InputError(
             f"the program's kernels have {end:,} instructions, and the RTL GPU has room for "

@@ -175,7 +175,7 @@ def load_program(
     demands(_with_needs(workload, (), None).flat, config)  # too many threads are no kernel's fault
     if pool_bytes is None:
         pool_bytes = usual_pool_bytes(loads, descendants)
-    room = place_pool(allocations, pool_bytes)
+    room = place_pool(allocations, pool_bytes, config)
     compiled = compile_program(loads, launches, descendants, config, room, progress)
     kernels, pool = compiled.kernels, room if room.children else None
     workload = _with_needs(workload, [*launches, *descendants], kernels + compiled.descendants)

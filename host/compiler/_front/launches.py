@@ -108,7 +108,10 @@ def _parameter_buffer(step: Step, given: Sequence[Words]) -> Words:
         taken = code.emit(Opcode.ATOM_GLOBAL, pool.counter, 0, known.record_bytes, mode=mode)
         _trap_unless((taken + known.record_bytes).below(pool.size + 1), Trap.POOL_EXHAUSTED)
         _trap_unless(child[0], Trap.NOT_COMPILED)
-        record.value = taken + pool.records
+        cache = step.unit.config.code_cache_bytes
+        room = _pool.record_room(cache)
+        gaps = (taken >> room.bit_length() - 1) * (cache - room)
+        record.value = gaps + taken + (pool.records + cache - room)
         _describe(step, record.value, child, known.lines, (*grid, *block, shared), threads)
     return record.value + ARGUMENTS_OFFSET, code.word(_GLOBAL)
 

@@ -148,7 +148,7 @@ __global__ void doubled(int *out) { *out = *out * 0.3 + 7.0; }
 
 // It may launch, and it waits whether it has or not.
 __global__ void perhaps(int *out, int launches) {
-    if (launches) doubled<<<1, 1>>>(out);
+    if (launches) doubled<<<1, 1>>>(out + blockIdx.x);
     gridloom::wait_for_children();
     out[blockIdx.x] = 1;
 }

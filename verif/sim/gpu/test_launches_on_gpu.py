@@ -186,21 +186,23 @@ def test_a_wait_without_its_fences_is_caught():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "case",
-    [
-        "streams",
-        "tails",
-        "countdown",
-        "descend",
-        "sort",
-        "total",
-        "rounds",
-        "arguments",
-        "calls",
-        "converse",
-    ],
+    "case", ["streams", "tails", "countdown", "descend", "sort", "total", "rounds", "converse"]
 )
 def test_the_interpreters_own_cases(case):
+    """Of its others, two need f64 and malloc."""
     source = Path(__file__).parents[2] / "host/cuda/programs/nested.cu"
     program = load_program(capture([source], ProgramOptions([case])), MACHINE)
     assert len(checked(program, "barrier", "dats").memory) == 2
+
+
+def test_records_and_code_keep_to_their_own_entries_of_the_code_cache(monkeypatch):
+    program, commands = loaded("detached", 40), []
+    read = type(program).launched
+    monkeypatch.setattr(type(program), "launched", lambda *a: commands.append(a[2]) or read(*a))
+    simulate_gpu(program, "dats")
+    assert {command // 256 % 32 for command in commands} == set(range(24, 32))
+    for one in (program, loaded("shapes"), loaded("tails")):
+        entries = one.layout.entries + one.layout.child_entries
+        for entry, kernel in zip(entries, one.kernels + one.children, strict=True):
+            size = len(kernel.instructions)
+            assert size > 768 or entry % 1024 + size <= 768
