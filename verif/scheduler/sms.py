@@ -83,7 +83,9 @@ class Sms:
             return self._offer
         rng = self._bench.rng
         ended = [tag for tag, end in self._ends.items() if end <= self._bench.now]
-        if ended := list(filter(self._spawner.may_retire, ended)) if self._spawner else ended:
+        if self._spawner:
+            ended = [tag for tag in ended if self._spawner.may_retire(tag)]
+        if ended:
             self._offer = Record(tag=rng.choice(ended), status=0, honest=True)
             self._hoarding = False
             del self._ends[self._offer.tag]

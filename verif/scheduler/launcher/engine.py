@@ -75,10 +75,6 @@ class LauncherBench(Bench):
             "stuck for one cycle too few", lambda m: m.stuck_for == _NEARLY_STUCK and not m.stuck
         )
         self.cover("a new peak", lambda m: m.start and m.peak)
-        few = "there are too few slots" if config.device_slots <= config.command_slots else None
-        self.cover(
-            "a grid waits to be fetched", lambda m: m.starter.queue.o and not m.request, waive=few
-        )
         self.cover(
             "a grid completes whose block's tag is another's",
             lambda m: (
@@ -141,11 +137,16 @@ class LauncherBench(Bench):
         return True
 
     def _elapsed(self) -> int:
-        """A leap to just before the head is due, if nothing else is going on."""
+        """At times a leap to just before the head is due. A fan needs its latency to pile up."""
         starter = self.model.starter
         left = (starter.head.due - starter.clock) % CLOCK_CYCLES if starter.head else 0
-        sound = self._spawner.plan.mood not in SPAWN_FAULTS
-        if sound and 20 < left <= CLOCK_CYCLES // 2 and self.rng.random() < 0.3:
+        mood = self._spawner.plan.mood
+        least = plans.FAN_LATENCY if mood == plans.FAN else 20
+        if (
+            mood not in SPAWN_FAULTS
+            and least < left <= CLOCK_CYCLES // 2
+            and self.rng.random() < 0.3
+        ):
             return left - self.rng.randint(1, 5)
         return 1
 

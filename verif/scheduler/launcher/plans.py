@@ -12,7 +12,7 @@ from ....spec.resources import capacity
 from ...lockstep import Bench
 
 QUIET, BUSHY, RECURSION, CHAIN, TAILS = "quiet", "bushy", "recursion", "chain", "tails"
-EACH = "a child for each launch"
+EACH, FAN = "a child for each launch", "more children than can be fetched"
 """The moods of sound runs."""
 
 STRAY, MISALIGNED = "a spawn of no block", "a misaligned spawn"
@@ -31,6 +31,8 @@ LONG_CHAIN, DEEP = "a long chain of tails", "recursion three deep"
 WAIT_FOR_CHILDREN, SLOT_REUSED = "a wait for children", "a slot is used again"
 FULL = "every slot is live"
 TWO_ROOTS = "two launches of the host wait for their descendants"
+UNFETCHED = "a grid waits to be fetched"
+FAN_LATENCY = 150
 _MANY_SLOTS = 16
 
 
@@ -80,6 +82,7 @@ _POINTS: Mapping[str, _Point] = {
     ),
     FULL: _Point(TAILS, 1, lambda m: not m.family.free),
     TWO_ROOTS: _Point(EACH, 2, lambda m: m.held.bit_count() > 1),
+    UNFETCHED: _Point(FAN, 1, lambda m: m.starter.queue.o and not m.request),
     SLOT_REUSED: _Point(CHAIN, 1),
     LONG_CHAIN: _Point(CHAIN, 2),
     DEEP: _Point(RECURSION, 3),
@@ -99,6 +102,8 @@ def declare_points(bench: Bench, launcher: Callable[[], Launcher]) -> None:
             waiver = "the slots take too long to use up"
         if name == WAIT_FOR_CHILDREN and config.sms == 1:
             waiver = "no SM is left for the children"
+        if name == UNFETCHED and config.command_slots >= min(config.device_slots, _MANY_SLOTS):
+            waiver = "too many commands are fetched ahead"
         if name == TWO_ROOTS and "maestro" not in config.engines:
             waiver = "there is no BlockMaestro"
         bench.cover(name, point.when and partial(_holds, point.when, launcher), waive=waiver)
@@ -122,7 +127,9 @@ def random_plan(bench: Bench, mood: str | None) -> Plan:
     """Without a `mood`, one for a sound run, favouring those that a cover point still needs."""
     rng, config = bench.rng, bench.case
     wanted = [_POINTS[name].mood for name in bench.coverage.missed() if name in _POINTS]
-    mood = mood or rng.choice(wanted or [QUIET, BUSHY, BUSHY, BUSHY, RECURSION, CHAIN, TAILS, EACH])
+    mood = mood or rng.choice(
+        wanted or [QUIET, BUSHY, BUSHY, BUSHY, RECURSION, CHAIN, TAILS, EACH, FAN]
+    )
     depths = {
         TOO_DEEP: [rng.randrange(min(config.device_slots, 4))],
         RECURSION: [3, 4, 132],
@@ -132,11 +139,13 @@ def random_plan(bench: Bench, mood: str | None) -> Plan:
     latencies = {
         CHAIN: [0, 3],
         EACH: [40, 150],
+        FAN: [FAN_LATENCY],
         IMPATIENT: [1 << 20],
     }  # the wait must outlast its block
+    budgets = {CHAIN: long_chain(config) + 1, FAN: min(config.command_slots, _MANY_SLOTS) + 2}
     return Plan(
         mood=mood,
         latency=rng.choice(latencies.get(mood, [0, 0, 1, 5, 40])),
         depth=rng.choice(depths.get(mood, [1, 2, 3, 24])),
-        budget=long_chain(config) + 1 if mood == CHAIN else rng.choice([4, 8, 16]),
+        budget=budgets.get(mood) or rng.choice([4, 8, 16]),
     )

@@ -92,11 +92,7 @@ class Spawner:
         offer, mood = self._offer, self.plan.mood
         if mood in _UNHEARD and (offer or self.provoked):
             return False
-        if (
-            offer
-            and offer.tag == tag
-            and (offer.kind == Spawn.WAIT or not self._launcher().spawn_ready)
-        ):
+        if offer and offer.tag == tag and not self._is_last_word(offer):
             return False
         waiting = self.ledger.running[tag].waiting and mood != plans.IMPATIENT
         return not self._scripts.get(tag) and not waiting
@@ -128,6 +124,10 @@ class Spawner:
         else:
             self.ledger.spawn(offer.tag, offer.kind, offer.fields)
 
+    def _is_last_word(self, offer: Record) -> bool:
+        """Its block may retire in this very cycle."""
+        return offer.kind != Spawn.WAIT and self._launcher().spawn_ready
+
     def _script(self, grid: Grid, *, first: bool) -> list[int]:
         """What a block will ask for. In most moods only the `first` of some grids asks."""
         rng, mood = self._rng, self.plan.mood
@@ -141,6 +141,7 @@ class Spawner:
             plans.RECURSION: [child, *[Spawn.WAIT] * rng.getrandbits(1)],
             plans.CHAIN: [Spawn.TAIL],
             plans.TAILS: rng.choices([Spawn.TAIL] * 5 + [child], k=rng.choice([2, 2, 3, 17])),
+            plans.FAN: [Spawn.DETACHED] * self._budget,
             plans.TOO_DEEP: [child],
             plans.QUEUE_FULL: [*[Spawn.TAIL] * self._config.device_slots, rng.choice(_GRIDS)],
             plans.PARENTS_FILL: [child, Spawn.WAIT],
