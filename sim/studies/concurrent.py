@@ -45,7 +45,7 @@ _REASONS = {
 def measure(trial: Trial) -> dict[str, float | int | str | None]:
     """Each kernel's time and SMs. The schedule must have the placement that the case stands for."""
     run, labels, config = trial.run, trial.labels, trial.config
-    names = ["first"] * labels["with_first"] + ["second"] * bool(labels["second_threads"])
+    names = ["first"] * bool(labels["with_first"]) + ["second"] * bool(labels["second_threads"])
     logs = {name: run.log[run.log["launch"] == launch] for launch, name in enumerate(names)}
     if labels["case"] in _PAIRS:
         _check_placement(logs["first"], logs["second"], separate=labels["case"] == "separate")
