@@ -5,13 +5,14 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ....spec.config import Config
-from ...ram import SWEEP, Ram
+from ...ram import SWEEP
+from .late_ram import LateRam
 from .layouts import LauncherLayouts
 
 
 class Families(wiring.Component):
-    """A `Ram` whose address is a grid's name. The few roots have a RAM of their own, which the
-    sweep clears; a device slot's entry is written when its grid is admitted.
+    """A `LateRam` whose address is a grid's name. The few roots have a RAM of their own, which
+    the sweep clears; a device slot's entry is written when its grid is admitted.
     """
 
     def __init__(self, config: Config) -> None:
@@ -30,14 +31,14 @@ class Families(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, layouts = Module(), self._layouts
-        m.submodules.slots = slots = Ram(layouts.family, layouts.device_slots)
-        m.submodules.roots = roots = Ram(layouts.family, layouts.roots)
+        m.submodules.slots = slots = LateRam(layouts.family, layouts.device_slots)
+        m.submodules.roots = roots = LateRam(layouts.family, layouts.roots)
         for is_root, ram in enumerate((slots, roots)):
             m.d.comb += [
                 ram.write.eq(self.write & (self.write_address.root == is_root)),
                 ram.write_address.eq(self.write_address.index),
                 ram.write_data.eq(self.write_data),
-                ram.read.eq(self.read & (self.read_address.root == is_root)),
+                ram.read.eq(self.read),
                 ram.read_address.eq(self.read_address.index),
             ]
         with m.If(self.sweep.active):

@@ -13,7 +13,7 @@ from .layouts import STAMP_BITS, LauncherLayouts
 
 
 class RunningBlocks(wiring.Component):
-    """Follows one dispatch and one retirement a cycle. From the cycle after `ask`, `running` and
+    """Follows one dispatch and one retirement a cycle. In the cycle after `ask`, `running` and
     `asker` describe that tag's block. `deserted` follows the retirement of a block that waited.
     """
 
@@ -55,7 +55,7 @@ class RunningBlocks(wiring.Component):
             entry.grid.root.eq(~origin.from_device),
             entry.from_graph.eq(origin.from_graph),
             entry.stamp.eq(spawns),
-            askers.read.eq(ask.valid),
+            askers.read.eq(1),
             askers.read_address.eq(ask.payload),
             self.asker.eq(askers.read_data),
         ]
@@ -69,7 +69,7 @@ class RunningBlocks(wiring.Component):
             waiting.write.eq(begins | self.answered.valid | sweep.active),
             waiting.write_address.eq(Mux(sweep.active, sweep.index, tag)),
             waiting.write_data.eq(begins),
-            waiting.read.eq(self.retired.valid),
+            waiting.read.eq(1),
             waiting.read_address.eq(self.retired.payload.tag),
             self.deserted.eq(leaving & waiting.read_data),
         ]
@@ -82,8 +82,8 @@ class RunningBlocks(wiring.Component):
         sweep, flipping = self.sweep, Signal(name=f"{name}_flipping")
         tag = stage(m, name, event.valid, tag=event.payload.tag).tag
         m.d.sync += flipping.eq(event.valid)
-        m.d.comb += [own.read.eq(event.valid), own.read_address.eq(event.payload.tag)]
-        m.d.comb += [copy.read.eq(self.ask.valid), copy.read_address.eq(self.ask.payload)]
+        m.d.comb += [own.read.eq(1), own.read_address.eq(event.payload.tag)]
+        m.d.comb += [copy.read.eq(1), copy.read_address.eq(self.ask.payload)]
         for ram in (own, copy):
             m.d.comb += [
                 ram.write.eq(flipping | sweep.active),
