@@ -20,7 +20,13 @@ from ._keys import code_digest
 
 _CONNECT_SECONDS = 10
 _HOST = "127.0.0.1"
-_LOCAL = {"distributed.worker.profile.enabled": False}
+# Dask's watching of itself, which nobody sees here, would take a twentieth of a core.
+_LOCAL = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "60s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
 _threads = threading.local()
 
 

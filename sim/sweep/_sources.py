@@ -49,6 +49,7 @@ class Sources:
     def __init__(self, folder: Path, store: Path, jobs: int, progress: Progress) -> None:
         self._folder, self._store, self._jobs, self._progress = folder, store, jobs, progress
         self._headers: dict[tuple[Any, ...], Outcome] = {}
+        self._builds: dict[Source, str] = {}
         self.prepared: dict[Source, Prepared] = {}
         store.mkdir(exist_ok=True)
 
@@ -89,7 +90,7 @@ class Sources:
         for source, outcome in self._run("Capturing programs", jobs).items():
             prepared = self.prepared[source]
             prepared.error = outcome.error
-            if not outcome.error and self._program_key(source) != prepared.key:
+            if not outcome.error and self._built_from(source) != self._builds[source]:
                 prepared.error = "the program changed during the sweep; run the sweep again"
                 (self._store / f"{prepared.key}.capture").unlink()
 
@@ -100,15 +101,18 @@ class Sources:
             if path.name not in used:
                 path.unlink()
 
-    def _program_key(self, source: Source) -> str:
+    def _built_from(self, source: Source) -> str:
         compiler, files = self._headers[source.paths, source.program.flags].value
-        words = [word.rpartition("=")[2] for word in source.program.arguments]
-        named = [self._folder / word for word in words if os.path.isfile(self._folder / word)]
-        contents = [
-            os.path.isfile(path) and file_digest(path) for path in (*files, *source.data, *named)
-        ]
+        return digest(compiler, *map(_content, (*files, *source.data)))
+
+    def _program_key(self, source: Source) -> str:
+        """Any argument may name a file that the program reads. It may as well write it."""
+        self._builds[source] = self._built_from(source)
+        named = [_content(self._folder / w.rpartition("=")[2]) for w in source.program.arguments]
         names = [path.name for path in source.paths]
-        return digest(code_digest("spec", "host"), compiler, names, source.program, contents)
+        return digest(
+            code_digest("spec", "host"), self._builds[source], names, source.program, named
+        )
 
     def _run(self, stage: str, jobs: Mapping[Any, Callable[[], Any]]) -> dict[Any, Outcome]:
         runners: dict[int, Runner] = {}
@@ -134,6 +138,10 @@ class Sources:
         for message in dict.fromkeys(text for one in outcomes.values() for text in one.warnings):
             warnings.warn(message, InputWarning, stacklevel=1)
         return outcomes
+
+
+def _content(path: Path) -> str | None:
+    return file_digest(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
 
 
 def _is_whole(capture: Path) -> bool:

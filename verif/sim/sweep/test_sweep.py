@@ -210,8 +210,8 @@ PROGRAM = """
 
 @pytest.mark.parametrize("edits", slow_at([False, True], True))
 def test_a_program_is_captured_once_until_its_files_change(write, tmp_path, cluster, edits):
-    def again(latencies):
-        text = 'arguments = ["more.txt"]\nexpect = "PASSED"\n' + LATENCIES.format(latencies)
+    def again(latencies, more=""):
+        text = f'arguments = ["more.txt"{more}]\nexpect = "PASSED"\n' + LATENCIES.format(latencies)
         study = write("s.toml", text.replace("graph.csv", "fill.cu") + "vary.alu_latency = [4, 8]")
         results = sweep(study, tmp_path / "out", cluster=cluster)
         return results, len((tmp_path / "runs").read_text())
@@ -227,6 +227,7 @@ def test_a_program_is_captured_once_until_its_files_change(write, tmp_path, clus
         return
     write("size.h", "#define SIZE 5")
     assert again([3])[0].values("blocks") == [6]
+    assert again([3], ', "runs"')[0]  # an argument may name a file that the program writes
     write("more.txt", "0")
     assert again([3])[0].failed[0]["error"] == "the program did not print 'PASSED'\nFAILED"
 
