@@ -197,7 +197,7 @@ class _Builder:
         def needs_synchronize(report: str) -> bool:
             return not restored and bool(_NEEDS_SYNCHRONIZE.search(report))
 
-        key = [*self._tools, *flags, rule, *contents]
+        key: list[str | bytes] = [*self._tools, *flags, rule, *contents]
         product = cached_build("cuda-objects", key, compile_into)
         if (product / "unit.o").exists():
             return product
