@@ -54,9 +54,9 @@ __global__ void exchange(unsigned *values, unsigned rounds, Barrier barrier) {
     for (unsigned round = 0; round < rounds; round++) {
         unsigned value = values[partner(own, round, threads)];
         barrier.sync();
-        // A warp in one block is late, by loads that each need the one before.
+        // A warp in one block is later than a barrier is long, by loads that each need the last.
         if (block_rank() == round % grid_blocks() && thread_rank() + 1 == block_threads())
-            for (int i = 0; i < 6; i++) value += __ldcv(values + threads + (value == ~0u));
+            for (int i = 0; i < 32; i++) value += __ldcv(values + threads + (value == ~0u));
         values[own] = 3 * value + round;
         barrier.sync();
     }
