@@ -46,6 +46,7 @@ verify: simulators
 		$(BIN)/gridloom verify --length 3 --seed $$seed --simulator $$simulator || exit; done; done
 
 # A wheel, and a git install of the last commit, each in a new environment outside the checkout.
+# Then each shipped study's quick size, from the wheel.
 test-install: setup
 	.ci/test-install
 
