@@ -1,15 +1,12 @@
 """The study `barriers`: grid barriers against relaunching and DATS, on the RTL GPU and an H100."""
 
-import csv
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from ..sweep import Page, Results, Trial
 from ._barrier_costs import BARRIERS, fits, per_round
+from ._h100 import CYCLES_PER_US, read_rows
 
-_DATA = Path(__file__).parents[2] / "examples/studies/barriers"
-_H100_CYCLES_PER_US = 1980
 _RELAUNCH, _STREAM = "relaunch", "relaunch, stream"
 _PUBLISHED_CUT = {"fft": 0.08, "smith_waterman": 0.24, "bitonic_sort": 0.38}
 
@@ -27,18 +24,13 @@ def measure(trial: Trial) -> dict[str, str | int]:
 def h100_runs() -> Results:
     """What the same programs did on an H100, with `time` in its cycles."""
     rows = []
-    for run in _read("h100.csv"):
+    for run in read_rows("barriers/h100.csv"):
         columns = {run["method"].replace("_", "-"): "graph_us"}
         columns |= {_STREAM: "stream_us"} if run["method"] == _RELAUNCH else {}
         for method, column in columns.items():
-            time = float(run[column]) * _H100_CYCLES_PER_US
+            time = float(run[column]) * CYCLES_PER_US
             rows.append(run | {"method": method, "grid": int(run["grid"]), "time": time})
     return Results(rows)
-
-
-def _read(name: str) -> list[dict[str, Any]]:
-    lines = (_DATA / name).read_text(encoding="utf-8").splitlines()
-    return list(csv.DictReader(line for line in lines if not line.startswith("#")))
 
 
 def report(results: Results, page: Page) -> None:
@@ -136,9 +128,9 @@ def _costs(ours: Results, h100: Results, page: Page) -> None:
     machines = {"RTL GPU": ours, "H100": h100}
     probed = [
         {"machine": "H100", "method": method, "grid": int(row["blocks"]), "cost": cost}
-        for row in _read("h100_latency.csv")
+        for row in read_rows("barriers/h100_latency.csv")
         if (method := row["what"].removeprefix("barrier_").replace("_", "-")) in BARRIERS
-        for cost in [float(row["ns"]) * _H100_CYCLES_PER_US / 1000]
+        for cost in [float(row["ns"]) * CYCLES_PER_US / 1000]
     ]
     both = [{**row, "machine": machine} for machine, rows in machines.items() for row in rows]
     page.heading("What a barrier costs")

@@ -1,14 +1,10 @@
 """Launches from the device against their alternatives, beside an H100's timings."""
 
-import csv
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ..sweep import Page, Results
-
-_H100 = Path(__file__).parents[2] / "examples" / "studies" / "nesting" / "h100.csv"
-_MEGAHERTZ = 1980
+from ._h100 import CYCLES_PER_US, read_rows
 
 _PROGRAMS = {"loop_nest": "Loop nest", "reduction": "Reduction"}
 _SIZES = {"loop_nest": "longest row", "reduction": "fan"}
@@ -46,10 +42,9 @@ def report(results: Results, page: Page) -> None:
 
 def _measured() -> dict[tuple[str, str, int], float]:
     """The H100's microseconds, by program, way and size."""
-    lines = (line for line in _H100.read_text().splitlines() if not line.startswith("#"))
     return {
         (row["program"], row["way"], int(row["size"])): int(row["ns"]) / 1000
-        for row in csv.DictReader(lines)
+        for row in read_rows("nesting/h100.csv")
     }
 
 
@@ -60,7 +55,7 @@ def _beside_h100(results: Results, page: Page) -> None:
             {
                 "Way": _WAYS[program, point["way"]],
                 "Size": point["size"],
-                "Ours, µs": point["cycles"] / _MEGAHERTZ,
+                "Ours, µs": point["cycles"] / CYCLES_PER_US,
                 "H100, µs": measured.get((program, point["way"], point["size"])),
             }
             for point in points

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.image import LINE_BYTES
 from ...spec.node_order import node_order
 from ..sweep import Page, Results, Trial, geomean
 
@@ -20,7 +21,6 @@ _METHODS = {
 _COSTS = {21000: "the paper's launch", 7403: "H100, in a stream", 1860: "H100, in a graph"}
 _SIZES = {32: "1K", 64: "4K", 96: "9K"}
 _PAPER_COST, _PAPER_SIDE = 21000, 64
-_BEAT_BYTES = 16
 _TABLE_BYTES = 1536 * 1536 * 4
 
 # Abdolrashidi et al., MICRO 2017.
@@ -295,7 +295,7 @@ def _buffers(results: Results, page: Page) -> None:
         "Pending updates": lambda row: row["counter_pending_updates"],
         "Spills": lambda row: row["counter_spills"],
         "Traffic": lambda row: (
-            _BEAT_BYTES * (row["counter_read_beats"] + row["counter_write_beats"]) / _TABLE_BYTES
+            LINE_BYTES * (row["counter_read_beats"] + row["counter_write_beats"]) / _TABLE_BYTES
         ),
     }
     graphs = results.where(scheduler="dats", launch_cycles=_PAPER_COST)
