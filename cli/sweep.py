@@ -111,7 +111,7 @@ def _say_results(results: "Results", out: Path) -> None:
     say(f"{len(results):,} of {total:,} point{'s' * (total != 1)} passed{reused}.")
     say(f"Table: {out / 'points.csv'}\nReport: {out / 'report.html'}")
     if results.failed:
-        causes = list({row["error"]: row for row in results.failed}.values())
-        lines = [f"{r['workload']}, {r['scheduler']}: {r['error']}" for r in causes[:_SHOWN_CAUSES]]
+        causes = results.causes()
+        lines = [f"{points}: {error}" for error, points in causes.items()][:_SHOWN_CAUSES]
         lines += ["The table has the other causes."] * (len(causes) > _SHOWN_CAUSES)
         raise CheckError("\n".join([f"{len(results.failed):,} of the points failed:", *lines]))

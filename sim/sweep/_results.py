@@ -97,6 +97,15 @@ class Results(Sequence[Row]):
             groups.setdefault(tuple(row.get(column) for column in columns), []).append(row)
         return {key: replace(self, rows=rows, failed=()) for key, rows in groups.items()}
 
+    def causes(self) -> dict[str, str]:
+        """Each error among `failed`, the commonest first, with words for the points that had it."""
+        groups = sorted(Results(self.failed).groups("error").values(), key=len, reverse=True)
+        return {
+            row["error"]: f"{row['workload']}, {row['scheduler']}"
+            + f" and {len(others):,} more" * bool(others)
+            for row, *others in groups
+        }
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:

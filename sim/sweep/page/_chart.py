@@ -14,18 +14,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from .._results import Row
-from ._figure import (
-    COLOURS,
-    INK,
-    MARKERS,
-    WIDTH,
-    add_legend,
-    clipped,
-    label_numbers,
-    legend_columns,
-)
+from ._figure import INK, WIDTH, add_legend, clipped, label_numbers, legend_columns, look
 from ._numbers import shown, tick
 
+_LEAST_SPAN = 0.1
 _MOST_MARKS = 40
 _MOST_TICKS = 16
 _CHARACTERS_PER_INCH = 11.5
@@ -110,8 +102,8 @@ class Drawing:
             group = side_by_side.get(x, [series])
             return float(places[x] + width * (group.index(series) - (len(group) - 1) / 2))
 
-        for index, series in enumerate(self._series):
-            colour = COLOURS[index % len(COLOURS)]
+        for series in self._series:
+            colour, marker = look(series, self._series)
             own = sorted((row for row in rows if self._line(row) == series), key=place)
             x, y = [place(row) for row in own], [row[chart.y] for row in own]
             if self._bars:
@@ -119,12 +111,14 @@ class Drawing:
                     value = shown(row[chart.y], ".1%" if chart.percent else None)
                     bar.set_gid(f"tip:{shown(row[chart.x] if series is None else series)}: {value}")
             elif own:
-                marker = MARKERS[index % len(MARKERS)] if len(own) <= _MOST_MARKS else ""
-                axes.plot(x, y, color=colour, marker=marker)
+                axes.plot(x, y, color=colour, marker=marker if len(own) <= _MOST_MARKS else "")
             if theirs := [row for row in marks if self._line(row) == series]:
                 edge = INK if self._bars or series is None else colour
                 x, y = [place(row) for row in theirs], [row[chart.y] for row in theirs]
                 axes.plot(x, y, "D", mfc="white", mec=edge, mew=1.4, ms=6, zorder=4)
+        # So that a difference of a few cycles does not look like a slope.
+        highest = max(rows, key=lambda row: row[chart.y])
+        axes.update_datalim([(place(highest), (1 - _LEAST_SPAN) * highest[chart.y])])
         if chart.log_y:
             axes.set_yscale("log")
         if panel is not None:
@@ -140,10 +134,11 @@ class Drawing:
                 axes.set_xscale("log")
             label_numbers(axes.xaxis, log=log, bins=max(3, int(room / 9)))
             at = sorted(map(math.log, xs) if log else xs)
-            labels = [shown(x) if abs(x) < 1e5 else tick(x) for x in xs]
             gap = min((b - a for a, b in pairwise(at)), default=1) / (at[-1] - at[0] or 1)
-            if len(xs) <= _MOST_TICKS and gap * room > max(map(len, labels)) + 1:
-                axes.set_xticks(xs, labels)
+            for labels in ([shown(x) for x in xs], [tick(x, max(map(abs, xs))) for x in xs]):
+                if len(xs) <= _MOST_TICKS and gap * room > max(map(len, labels)) + 1:
+                    axes.set_xticks(xs, labels)
+                    break
             return
         axes.grid(False, axis="x")
         axes.set_xlim(-0.6 - 0.4 * (len(xs) == 1), len(xs) - 0.4 + 0.4 * (len(xs) == 1))
@@ -157,12 +152,10 @@ class Drawing:
             axes.set_xticks(places, labels, rotation=35, ha="right", rotation_mode="anchor")
 
     def _handle(self, series: Any) -> Any:
-        index = self._series.index(series)
-        colour = COLOURS[index % len(COLOURS)]
+        colour, marker = look(series, self._series)
         name = series if isinstance(series, str) else f"{self._chart.series} = {shown(series)}"
         if self._bars:
             return Patch(color=colour, label=clipped(name, 90))
-        marker = MARKERS[index % len(MARKERS)]
         return Line2D([], [], color=colour, marker=marker, label=clipped(name, 90))
 
     def _drawable(self, rows: Iterable[Row]) -> list[Row]:

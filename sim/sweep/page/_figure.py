@@ -16,6 +16,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from ....spec.schedulers import SCHEDULERS
 from ._numbers import tick
 
 WIDTH = 9.6
@@ -91,15 +92,22 @@ def _compact(tag: re.Match[str]) -> str:
 def label_numbers(axis: Axis, *, log: bool, percent: bool = False, bins: int = 6) -> None:
     """Ticks for an axis whose data have been drawn."""
     low, high = axis.get_view_interval()
-    if log and high > 4 * low:
+    largest = max(abs(low), abs(high)) * (100 if percent else 1)
+    if log and high > 8 * low:
         steps = (1, 2, 5) if high < 10 ** (bins / 3) * low else (1,)
         axis.set_major_locator(LogLocator(subs=steps, numticks=bins + 2))
     else:
-        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=3))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{tick(100 * value)}%" if percent else tick(value))
+        FuncFormatter(lambda at, _: f"{tick(100 * at, largest)}%" if percent else tick(at, largest))
     )
+
+
+def look(series: Any, every: Sequence[Any]) -> tuple[str, str]:
+    """A colour and a marker. A scheduler has the same in every plot."""
+    index = (SCHEDULERS if set(every) <= set(SCHEDULERS) else every).index(series)
+    return COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
 
 
 def add_legend(figure: Figure, handles: Sequence[Any]) -> None:

@@ -1,7 +1,6 @@
 """report.html: one page that needs no network."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +38,7 @@ def render(study: Study, record: Record, page: Page, failure: str) -> str:
             cards.append((content if kind == "heading" else "", []))
         if kind != "heading":
             cards[-1][1].append((kind, content))
-    counts = Counter(row["error"] for row in results.failed)
-    examples = {row["error"]: row for row in reversed(results.failed)}
+    causes = list(results.causes().items())
     columns = [
         column
         for column in record.columns()
@@ -55,8 +53,8 @@ def render(study: Study, record: Record, page: Page, failure: str) -> str:
         page=page,
         cards=cards,
         failure=failure,
-        causes=[(examples[error], count) for error, count in counts.most_common(_SHOWN_CAUSES)],
-        more_causes=len(counts) > _SHOWN_CAUSES,
+        causes=causes[:_SHOWN_CAUSES],
+        more_causes=len(causes) > _SHOWN_CAUSES,
         fidelity=_fidelity(record),
         sizes=sorted({row["blocks"] for row in results}),
         synthesized=any(row.get("target") for row in results),

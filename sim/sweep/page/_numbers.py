@@ -20,9 +20,9 @@ def shown(value: Any, specification: str | None = None) -> str:
     return f"{number:.4g}"
 
 
-def tick(value: float) -> str:
-    """At most about six characters."""
+def tick(value: float, largest: float) -> str:
+    """At most about six characters, on an axis that goes up to `largest`."""
     for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= max(size, 1e4):
+        if abs(value) >= size and largest >= 1e4:
             return f"{value / size:.5g}{suffix}"
     return f"{round(value, 12):,.5g}"

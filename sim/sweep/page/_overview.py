@@ -63,6 +63,10 @@ def _axis(page: Page, name: str, results: Results, axis: str) -> None:
         rows.append({"x": x, "scheduler": scheduler, "panel": panel, "y": geomean(ys)})
     xs = results.values(axis)
     numeric = all(type(x) in (int, float) for x in xs)
+    if numeric and min(xs) == 0 and _is_geometric(sorted(xs)[1:]):
+        # A logarithmic scale has no 0, and a linear one would crowd the small values.
+        rows = [row for row in rows if row["x"] is not None]
+        rows = [row | {"x": shown(row["x"])} for row in sorted(rows, key=lambda row: row["x"])]
     spans = [
         max(row["y"] for row in own) / min(row["y"] for row in own)
         for own in Results(rows).groups("panel").values()
@@ -93,7 +97,7 @@ def _over_ideal(row: Row) -> float:
 
 def _is_geometric(xs: Sequence[float]) -> bool:
     """Whether a logarithmic scale puts the middle value nearer to the middle."""
-    if xs[0] <= 0 or len(xs) < 3:
+    if len(xs) < 3 or xs[0] <= 0:
         return False
     middle = geomean(xs[(len(xs) - 1) // 2 : len(xs) // 2 + 1])
     return abs(middle - geomean([xs[0], xs[-1]])) < abs(middle - (xs[0] + xs[-1]) / 2)

@@ -117,20 +117,22 @@ def _draw(
 ) -> list[Any]:
     from matplotlib.lines import Line2D
 
-    from ._figure import COLOURS, INK, MARKERS, label_numbers
+    from ._figure import INK, label_numbers, look
 
     xs, ys = [one.silicon[area] for one in own], [one.speed for one in own]
     largest = max(one.silicon[area] for one in every)
     handles = axes.step([*xs, largest], [*ys, ys[-1]], where="post", color=INK, lw=1.1)
     handles[0].set_label("Pareto front")
     crowded = len(every) > _MOST_TIPS
-    for index, name in enumerate(dict.fromkeys(one.labels["scheduler"] for one in every)):
-        look: dict[str, Any] = {"color": COLOURS[index], "marker": MARKERS[index], "ls": ""}
-        handles.append(Line2D([], [], label=name, **look))
+    names = list(dict.fromkeys(one.labels["scheduler"] for one in every))
+    for name in names:
+        colour, marker = look(name, names)
+        style: dict[str, Any] = {"color": colour, "marker": marker, "ls": ""}
+        handles.append(Line2D([], [], label=name, **style))
         marks = [one for one in every if one.labels["scheduler"] == name]
         if crowded:
             x, y = [one.silicon[area] for one in marks], [one.speed for one in marks]
-            axes.plot(x, y, ms=3, alpha=0.3, mew=0, rasterized=True, **look)
+            axes.plot(x, y, ms=3, alpha=0.3, mew=0, rasterized=True, **style)
         for one in marks:
             if one in own or not crowded:
                 words = ", ".join(f"{key} = {shown(value)}" for key, value in one.labels.items())
@@ -138,7 +140,7 @@ def _draw(
                 size = (
                     {"ms": 7, "mec": INK, "zorder": 4} if one in own else {"ms": 5.5, "alpha": 0.6}
                 )
-                axes.plot(one.silicon[area], one.speed, gid=tip, **look | size)
+                axes.plot(one.silicon[area], one.speed, gid=tip, **style | size)
 
     # A number is left out where it would cover the one before it.
     axes.margins(0.08, 0.12)

@@ -4,7 +4,12 @@ const PAGE = 25;
 const byId = (id) => document.getElementById(id);
 const { columns, rows } = JSON.parse(byId("data").textContent);
 const isText = columns.map((_, at) => rows.some((row) => typeof row[at] === "string"));
-const error = columns.indexOf("error");
+const error = columns.indexOf("error"), cycles = columns.indexOf("cycles");
+// A column of ratios has the same decimals in every row.
+const isRatio = columns.map((_, at) => {
+  const sizes = rows.map((row) => row[at]).filter((value) => typeof value === "number" && value).map(Math.abs);
+  return at > cycles && !sizes.every(Number.isInteger) && sizes.every((size) => size >= 0.01 && size < 1000);
+});
 const table = byId("points");
 let chosen = rows, first = 0, sortedBy = -1, direction = 1;
 
@@ -41,12 +46,19 @@ function draw(from) {
   for (const row of chosen.slice(first, last)) {
     const line = body.insertRow();
     line.classList.toggle("failed", Boolean(row[error]));
-    row.forEach((value, at) => {
-      const cell = line.insertCell(), text = shown(value);
+    // A point without figures has its error in their place, where it is seen without scrolling.
+    const bare = cycles >= 0 && row[cycles] === null;
+    row.slice(0, bare ? cycles : row.length).forEach((value, at) => {
+      const cell = line.insertCell();
+      const text = isRatio[at] && typeof value === "number" ? value.toFixed(3) : shown(value);
       cell.textContent = text.length > 60 ? `${text.slice(0, 59)}…` : text;
       if (text.length > 60) cell.title = text;
       cell.classList.toggle("words", isText[at]);
     });
+    if (bare) {
+      const text = row[error], colSpan = columns.length - cycles;
+      Object.assign(line.insertCell(), { colSpan, className: "words cause", textContent: text, title: text });
+    }
   }
   byId("range").textContent = last ? `${shown(first + 1)} to ${shown(last)} of ${shown(chosen.length)}` : "none";
   byId("previous").disabled = first === 0;

@@ -8,8 +8,10 @@ import pytest
 from gridloom.sim.studies import sizing
 from gridloom.sim.sweep import Page, Results, redraw
 from gridloom.sim.sweep._results import Record
+from gridloom.sim.sweep.page._figure import COLOURS
 from gridloom.sim.sweep.page._pareto import Candidate, candidates, front
 from gridloom.spec.errors import InputError
+from gridloom.spec.schedulers import SCHEDULERS
 
 
 def row(**values):
@@ -75,6 +77,29 @@ def test_thousands_of_points_make_a_small_page(write):
     ]
     html, plots = page_of(rows, ["a", "b"], write)
     assert plots == ["by_a", "by_b", "pareto"] and len(html) < 600_000
+
+
+def texts(svg):
+    return [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+def test_an_axis_from_0_over_decades_shows_each_value(write, tmp_path):
+    page_of([row(n=n, cycles=9 + n) for n in (7000, 0, 10, 100, 500)], ["n"], write)
+    shown = texts((tmp_path / "out/plots/by_n.svg").read_text())
+    assert shown[:5] == ["0", "10", "100", "500", "7,000"]
+
+
+def test_one_more_cycle_is_no_slope_and_a_scheduler_keeps_its_colour():
+    rows = [{"x": x, "y": 10_000 + x, "scheduler": "dats"} for x in (0, 1)]
+    (page := Page()).lines("plot", rows, x="x", y="y", series="scheduler")
+    assert {"9k", "10k"} <= set(texts(page.plots["plot"]))
+    assert COLOURS[SCHEDULERS.index("dats")] in page.plots["plot"]
+
+
+def test_failures_are_counted_by_their_cause():
+    failed = [row(workload=name, error=error) for name, error in zip("abc", "xyy", strict=True)]
+    causes = Results([], failed).causes()
+    assert list(causes.items()) == [("y", "b, dats and 1 more"), ("x", "a, dats")]
 
 
 def test_a_page_of_failures_alone_is_written(write):
