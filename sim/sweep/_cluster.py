@@ -1,6 +1,7 @@
 """A Dask cluster: this machine's processes, or the user's."""
 
 import logging
+import signal
 import tempfile
 import threading
 import warnings
@@ -30,14 +31,24 @@ _LOCAL = {
 _threads = threading.local()
 
 
-def work(code: str, timeout: float | None, job: Callable[..., Any], *inputs: Outcome) -> Outcome:
-    """The one kind of task. `inputs` are the outcomes of others, whose values `job` takes."""
+def work(
+    code: str, analysis: str, timeout: float | None, job: Callable[..., Any], *inputs: Outcome
+) -> Outcome:
+    """The one kind of task. `inputs` are the outcomes of others, whose values `job` takes.
+
+    `code` is the digest of Gridloom, and `analysis` that of any other code that `job` runs.
+    """
     if code != code_digest():
         return Outcome(error="its worker has another version of Gridloom than the client")
     if failed := [one for one in inputs if one.error]:
         return failed[0]
     if not hasattr(_threads, "runner"):
+        _threads.runner, _threads.analysis = Runner(), ""
+    if analysis and _threads.analysis not in ("", analysis):
+        # The runner has outlived a sweep, and would keep the modules that it imported then.
+        _threads.runner.close()
         _threads.runner = Runner()
+    _threads.analysis = analysis or _threads.analysis
     outcome: Outcome = _threads.runner.call(partial(job, *(one.value for one in inputs)), timeout)
     return replace(outcome, warnings=[text for one in (*inputs, outcome) for text in one.warnings])
 
@@ -57,7 +68,10 @@ class _Scheduler(_WithoutHttp, Scheduler):
 
 
 class _Worker(_WithoutHttp, Worker):
-    pass
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # Ctrl-C reaches the whole process group. The client then closes the cluster.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        super().__init__(*arguments, **options)
 
 
 @contextmanager
@@ -105,10 +119,10 @@ def _local_cluster(workers: int, folder: str) -> SpecCluster:
 
 def _check_installation(client: Client) -> None:
     try:
-        client.run_on_scheduler(code_digest)
-        others = [name for name, code in client.run(code_digest).items() if code != code_digest()]
+        codes = {"scheduler": client.run_on_scheduler(code_digest)}
+        codes |= {f"worker {name}": code for name, code in client.run(code_digest).items()}
     except Exception as error:
         cause = explain(error).partition(" (at ")[0]
         raise ToolError(f"the cluster's scheduler and workers need Gridloom too: {cause}") from None
-    if others:
-        raise ToolError(f"the worker {others[0]} has another version of Gridloom than this machine")
+    if others := [name for name, code in codes.items() if code != code_digest()]:
+        raise ToolError(f"the {others[0]} has another version of Gridloom than this machine")

@@ -31,6 +31,8 @@ class Task:
     users: "list[Task]" = field(default_factory=list)
     """Tasks whose jobs take this one's value, which then stays in the cluster."""
     timeout: float | None = None
+    analysis: str = ""
+    """The digest of the study's own code, if the job runs any."""
     needs: Future | None = None
     suspect: bool = False
     """Whether workers have died while it ran."""
@@ -100,7 +102,7 @@ class Dispatcher:
         placed = {"workers": [worker], "allow_other_workers": True} if worker else {}
         key = f"gridloom-{uuid.uuid4().hex}"
         future = self._client.submit(
-            work, code_digest(), task.timeout, job, *inputs, key=key, **placed
+            work, code_digest(), task.analysis, task.timeout, job, *inputs, key=key, **placed
         )
         task.needs = None
         self._watch(future, task, worker)

@@ -39,7 +39,8 @@ class Plan:
         self._library = cache(_library)
         measure = analysis.measure_key() if analysis else []
         self._analysis = analysis if measure else None
-        code = digest(code_digest(), *measure)
+        self._measure = digest(*measure) if measure else ""
+        code = digest(code_digest(), self._measure)
 
         sources.identify(point.source for point in study.points if point.config)
         self._keys: dict[Point, str] = {}
@@ -82,7 +83,8 @@ class Plan:
                 reader = Task(partial(_loading, prepared, point), timeout=point.timeout)
                 reader = loads.setdefault(digest(prepared.key, point.reading, machine), reader)
                 make = partial(_simulating, point, self._analysis)
-                reader.users.append(Task(make, partial(simulated, key), timeout=point.timeout))
+                done = partial(simulated, key)
+                reader.users.append(Task(make, done, timeout=point.timeout, analysis=self._measure))
         dispatcher.add(loads.values())
         dispatcher.add(self._syntheses(list(self._keys)))
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -30,22 +31,39 @@ def measure(trial):
         time.sleep(0.1)
     return {}
 """
+LINE = "sweep study.toml --out out --jobs 1"
 
 
-@pytest.mark.parametrize("how", slow_at(["kill", "interrupt"], "interrupt"))
-def test_a_stopped_sweep_leaves_no_process_and_resumes(gridloom, how):
+@contextmanager
+def held_sweep():
+    """Its process and that one's children, once the third point waits."""
     Path("graph.csv").write_text("task,cycles,parents\na,100,\nb,200,a\n")
     Path("study.toml").write_text(STUDY)
     Path("own.py").write_text(ANALYSIS)
     Path("hold").touch()
     Path("log").touch()
-    line = "sweep study.toml --out out --jobs 1"
-    command = [Path(sys.executable).with_name("gridloom"), *line.split()]
+    command = [Path(sys.executable).with_name("gridloom"), *LINE.split()]
     with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as first:
         while "30" not in Path("log").read_text():
             assert first.poll() is None
             time.sleep(0.1)
-        children = psutil.Process(first.pid).children(recursive=True)
+        yield first, psutil.Process(first.pid).children(recursive=True)
+
+
+@pytest.mark.slow
+def test_ctrl_c_is_left_to_the_client(gridloom):
+    with held_sweep() as (first, children):
+        for child in children:
+            if os.getpgid(child.pid) == first.pid:
+                child.send_signal(signal.SIGINT)
+        Path("hold").unlink()
+        assert b"Traceback" not in first.stderr.read()
+    assert Path("log").read_text().split() == ["10", "20", "30", "40"]
+
+
+@pytest.mark.parametrize("how", slow_at(["kill", "interrupt"], "interrupt"))
+def test_a_stopped_sweep_leaves_no_process_and_resumes(gridloom, how):
+    with held_sweep() as (first, children):
         if how == "kill":
             first.kill()
         else:
@@ -58,7 +76,7 @@ def test_a_stopped_sweep_leaves_no_process_and_resumes(gridloom, how):
         time.sleep(0.1)
 
     Path("hold").unlink()
-    done = gridloom(line, status=1)
+    done = gridloom(LINE, status=1)
     assert Path("log").read_text().split() == ["10", "20", "30", "30", "40"]
     assert "4 of 5 points passed, 2 from an earlier sweep" in done.stdout
     assert "graph, dats: memory_latency = 0 must be" in done.stderr

@@ -11,13 +11,14 @@ import time
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from gridloom.host.inputs import read_input
 from gridloom.sim.runs import run
-from gridloom.sim.sweep import read_study, redraw, shipped_studies, sweep
+from gridloom.sim.sweep import _analysis, _cluster, read_study, redraw, shipped_studies, sweep
 from gridloom.sim.sweep._jobs import SCHEDULER_KEYS
 from gridloom.spec.config import PRESETS, Config
 from gridloom.spec.errors import CheckError, InputError, ToolError
@@ -29,9 +30,14 @@ LATENCIES = 'workloads = ["graph.csv"]\nschedulers = ["dats"]\nvary.launch_cycle
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with started_cluster(tmp_path_factory.mktemp("cluster")) as (address, _):
-        yield address
+def cluster_folder(tmp_path_factory):
+    with started_cluster(folder := tmp_path_factory.mktemp("cluster")) as (address, _):
+        yield address, folder
+
+
+@pytest.fixture
+def cluster(cluster_folder):
+    return cluster_folder[0]
 
 
 @contextmanager
@@ -124,6 +130,28 @@ def test_only_what_an_edit_changed_is_run_again(write, tmp_path, cluster):
     journal.write_text(journal.read_text().replace(cycles, "1") + '[1, "torn')
     mended = again([1])
     assert (mended.reused, mended[0]["cycles"], again([1]).reused) == (0, int(cycles), 1)
+
+
+def test_a_worker_that_outlives_a_sweep_runs_the_edited_analysis(write, tmp_path, cluster_folder):
+    address, folder = cluster_folder  # `python -m dask` imports from its working folder
+    study = write("s.toml", 'analysis = "installed"\n' + LATENCIES.format([1, 2, 3, 4]))
+    for value in (1, 22):
+        (folder / "installed.py").write_text(f"def measure(trial): return {{'x': {value}}}")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.syspath_prepend(folder)
+            assert sweep(study, tmp_path / "out", cluster=address).values("x") == [value]
+        del sys.modules["installed"]
+        _analysis._load.cache_clear()
+
+
+@pytest.mark.parametrize("odd", ["scheduler", "worker"])
+def test_another_version_anywhere_in_a_cluster_is_refused(odd):
+    client = SimpleNamespace(
+        run_on_scheduler=lambda function: "other" if odd == "scheduler" else function(),
+        run=lambda function: {"w": "other" if odd == "worker" else function()},
+    )
+    with pytest.raises(ToolError, match=f"the {odd} .*has another version"):
+        _cluster._check_installation(client)
 
 
 SABOTAGE = """
