@@ -43,13 +43,20 @@ class Combination:
         inherited = self.options
         if "input" in table or "generator" in table:
             inherited = {k: v for k, v in inherited.items() if k not in ("input", "generator")}
+        # A label that names a case of an outer axis leaves only that case.
+        for name, (cases, at) in self.pending.items():
+            if name in labels and isinstance(cases, dict):
+                case, given = labels.pop(name)
+                if case not in cases:
+                    given.refuse(f"must be one of the cases {', '.join(cases)}")
+                axes[name] = ({case: cases[case]}, at)
         pins = settings | labels | {key: options[key] for key in VARIED_OPTIONS if key in table}
         varied = self.pending | self.chosen
         return replace(
             self,
             options=inherited | options,
             settings=self.settings | settings,
-            labels=self.labels | labels,
+            labels={name: one for name, one in self.labels.items() if name not in axes} | labels,
             pending={name: axis for name, axis in self.pending.items() if name not in pins} | axes,
             chosen=self.chosen | {name: pin for name, pin in pins.items() if name in varied},
         )

@@ -37,15 +37,16 @@ _INPUT_OPTIONS = frozenset(name for names in _OPTIONS_OF_KIND.values() for name 
 
 
 class PointMaker:
-    """Makes a study's points, and keeps track of how its axes are used."""
+    """Makes a study's points, and keeps track of how its axes and options are used."""
 
     def __init__(self, study: Place) -> None:
         self._study = study
         self._folder = study.path.absolute().parent
         self.axes: dict[str, Place] = {}
         self._free_axes: set[str] = set()
-        self._in_inputs: set[str] = set()
-        self._in_settings: set[str] = set()
+        self._used: set[str] = set()
+        self._offered: dict[object, Place] = {}
+        self._taken: set[object] = set()
         self._machine, self._kind = cache(self._load_machine), cache(_kind_of_files)
         self._launch_list = cache(_launch_list)
 
@@ -59,17 +60,22 @@ class PointMaker:
         sm = one.option("sm", "timed")
         base = self._base(one, sm)
         settings = {
-            key: _filled(value, labels, place, self._in_settings)
+            key: _filled(value, labels, place, self._used)
             for key, (value, place) in one.settings.items()
         }
         config, error = self._machine(base, sm, json.dumps(settings))
         possible = config or self._machine(base, sm, "{}")[0]
         assert possible
-        values = config_cells(possible) | ({} if config else settings) | labels
+        cells = config_cells(possible) | ({} if config else settings)
+        labels |= {key: as_cell(cells[key]) for key in labels.keys() & cells.keys()}
+        values = cells | labels
         kind, name, source, options = self._source(one, values)
 
         known = self._launch_list(source.paths[0]) if kind == "a launch list" else None
-        allowed = [name for name in SCHEDULERS if not obstacle(name, possible, known)]
+        obstacles = {name: obstacle(name, possible, known) for name in SCHEDULERS}
+        allowed = [name for name in SCHEDULERS if not obstacles[name]]
+        if sm == "rtl" and kind in ("a task graph", "a launch list"):
+            error = error or f'{kind} has no code for RTL SMs to run; it needs sm = "timed"'
         reading = Reading(
             sm=sm,
             scale=options.get("scale"),
@@ -82,8 +88,8 @@ class PointMaker:
         return [
             Point(
                 labels={**head, **labels, "scheduler": scheduler, "sm": sm},
-                config=config,
-                error=error,
+                config=None if error or obstacles[scheduler] else config,
+                error=error or obstacles[scheduler] or "",
                 source=replace(source, timeout=one.option("timeout")),
                 reading=reading,
                 expect=options.get("expect", ""),
@@ -93,16 +99,18 @@ class PointMaker:
             for scheduler in one.option("schedulers", allowed or ["barrier"])
         ]
 
-    def workload_axes(self) -> list[str]:
-        changing_input = (self._free_axes & self._in_inputs) | {"scale", "keep_synchronize"}
-        return [name for name in self.axes if name in changing_input]
-
     def check_axes_are_used(self) -> None:
         """An axis that changes nothing is most likely a misspelt configuration key."""
-        for name in sorted(self._free_axes - self._in_inputs - self._in_settings):
+        for name in sorted(self._free_axes - self._used):
             near = difflib.get_close_matches(name.lower(), [*CONFIG_KEYS, *VARIED_OPTIONS], n=1)
             hint = f"; did you mean '{near[0]}'?" if near else ""
             self.axes[name].refuse(f"is no configuration key, and nothing uses {{{name}}}{hint}")
+
+    def check_options_are_used(self) -> None:
+        """Such as a `scale` that would scale nothing, or an `expect` that would check nothing."""
+        for keys, place in self._offered.items():
+            if keys not in self._taken:
+                place.refuse("applies to none of the workloads")
 
     def file(self, name: str, place: Place) -> Path:
         path = self._folder / os.path.expanduser(name)
@@ -136,7 +144,7 @@ class PointMaker:
 
         def filled(key: str) -> Any:
             value, place = one.options[key]
-            return _filled(value, values, place, self._in_inputs)
+            return _filled(value, values, place, self._used)
 
         paths: tuple[Path, ...] = ()
         if "generator" in one.options:
@@ -158,9 +166,13 @@ class PointMaker:
 
         # An outer table's option is for the workloads that can take it; a workload's own must fit.
         applying = _OPTIONS_OF_KIND[kind]
-        for key in _INPUT_OPTIONS.intersection(one.options).difference(applying):
-            if one.options[key][1].keys[:-1] == place.keys[:-1]:
-                one.options[key][1].refuse(f"does not apply to {kind}")
+        for key in sorted(_INPUT_OPTIONS.intersection(one.options)):
+            given = one.options[key][1]
+            self._offered[given.keys] = given
+            if key in applying:
+                self._taken.add(given.keys)
+            elif given.keys[:-1] == place.keys[:-1]:
+                given.refuse(f"does not apply to {kind}")
         options = {key: filled(key) for key in applying if key in one.options}
         if "expect" in options:
             options["expect"] = _word(options["expect"])

@@ -1,13 +1,15 @@
 """Reading a study's file."""
 
 import os
+from collections.abc import Sequence
 from itertools import islice
+from typing import NoReturn
 
 from ...host.toml_file import parse, read_text
 from ...spec.errors import InputError
 from ._crossing import Combination, combinations
 from ._points import PointMaker
-from ._schema import Place, check_study
+from ._schema import CONFIG_KEYS, Place, check_study
 from ._shipped import find_study
 from ._study import Point, Study
 
@@ -25,7 +27,8 @@ def read_study(study: str | os.PathLike[str], *, quick: bool = False) -> Study:
     text = read_text(path, "a study", _MAX_BYTES)
     table, place = parse(text, path), Place(path, text)
     maker = PointMaker(place)
-    points: dict[tuple[object, ...], Point] = {}
+    points: list[Point] = []
+    origins: dict[tuple[object, ...], Combination] = {}
     try:
         check_study(table, place)
         top = Combination().under(table, place, quick)
@@ -35,17 +38,19 @@ def read_study(study: str | os.PathLike[str], *, quick: bool = False) -> Study:
             if max(len(every), len(points)) > _MAX_POINTS:
                 place.refuse(f"the study has more than {_MAX_POINTS:,} points")
             for point in maker.points(combination):
-                if points.setdefault(tuple(point.labels.items()), point) is not point:
-                    place.refuse(
-                        f"two workloads are called '{point.labels['workload']}'; give each a name"
-                    )
+                first = origins.setdefault(tuple(point.labels.items()), combination)
+                if first is not combination:
+                    _refuse_twins(first, combination, point, place)
+                points.append(point)
     except RecursionError:
         raise InputError("the study has too many axes", path) from None
     maker.check_axes_are_used()
+    if not quick:  # which may leave out the workloads that an option is for
+        maker.check_options_are_used()
     if not points:
         place.refuse(f"no point is left in the {'quick' if quick else 'full'} size")
-    if not any(point.config for point in points.values()):
-        place.refuse(f"no point has a possible machine: {next(iter(points.values())).error}")
+    if not any(point.config for point in points):
+        place.refuse(f"no point has a possible machine: {points[0].error}")
 
     analysis = top.option("analysis")
     if analysis and analysis.endswith(".py"):
@@ -56,7 +61,26 @@ def read_study(study: str | os.PathLike[str], *, quick: bool = False) -> Study:
         description=top.option("description", ""),
         quick=quick,
         analysis=analysis,
-        points=list(points.values()),
+        points=points,
         axes=list(maker.axes),
-        workload_axes=maker.workload_axes(),
+        workload_axes=[axis for axis in maker.axes if not _changes_machine(axis, points)],
     )
+
+
+def _refuse_twins(first: Combination, second: Combination, point: Point, study: Place) -> NoReturn:
+    for axis, (value, place) in second.chosen.items():
+        if axis in first.chosen and (other := repr(first.chosen[axis][0])) != repr(value):
+            place.refuse(f"{other} and {value!r} are the same value")
+    study.refuse(f"two workloads are called '{point.labels['workload']}'; give each a name")
+
+
+def _changes_machine(axis: str, points: Sequence[Point]) -> bool:
+    """Whether a workload runs on other machines at one of the axis's values than at another."""
+    if axis in CONFIG_KEYS or axis in ("config", "sm"):
+        return True
+    machines: dict[object, dict[object, set[object]]] = {}
+    for point in points:
+        own = machines.setdefault((point.labels.get("section"), point.labels["workload"]), {})
+        machine = (point.config, point.scheduler, point.reading.sm, point.flow)
+        own.setdefault(point.labels.get(axis), set()).add(machine)
+    return any(len(set(map(frozenset, own.values()))) > 1 for own in machines.values())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ...host.graphs import FORMATS
 from ...spec.config import TOPS, Config, check_key
 from ...spec.errors import InputError
 from ...spec.schedulers import SCHEDULERS
@@ -264,7 +265,7 @@ _CASE: dict[str, _Check] = {
     "data": _list(_name),
     "expect": _text,
     "scale": _positive,
-    "input_format": _name,
+    "input_format": _one_of(FORMATS),
     "schedulers": _list(_one_of(SCHEDULERS), distinct=True),
     "sm": _one_of(("timed", "rtl")),
     "config": _name,

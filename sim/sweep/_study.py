@@ -62,9 +62,9 @@ class Point:
     labels: Mapping[str, Value]
     """What tells it from the others: `section`, `workload`, axes, labels, `scheduler` and `sm`."""
     config: Config | None
-    """None if the machine is impossible."""
+    """None if the machine is impossible, or cannot run this point."""
     error: str = ""
-    """Why it is."""
+    """Why."""
     source: Source
     reading: Reading
     expect: str = ""
@@ -90,7 +90,7 @@ class Study:
     axes: Sequence[str]
     """The names under `vary`."""
     workload_axes: Sequence[str]
-    """Those that only change the input, such as a program's size."""
+    """Those that change no machine, such as a program's size."""
 
     @property
     def name(self) -> str:

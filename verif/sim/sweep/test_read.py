@@ -85,7 +85,7 @@ def test_inner_tables_win_and_pin_axes(write):
     assert last.source.program.arguments == ("graph", "--side=8", "8", "{}")
     assert (last.config.sms, last.config.window) == (8, 2)
     assert len({point.source for point in study.points}) == 4
-    assert study.workload_axes == ["side"]
+    assert study.workload_axes == []  # `side` also sets `sms`
 
 
 def test_the_quick_size_replaces_axes_and_chooses_tables(write):
@@ -103,6 +103,48 @@ def test_an_impossible_machine_is_a_point_with_an_error(write):
     good, bad = read_study(write("s.toml", text)).points
     assert good.config and not good.error
     assert bad.config is None and bad.error == "node_slots = 100 must be a power of two"
+
+
+def test_a_point_that_could_never_run_has_its_error_before_the_sweep(write):
+    text = 'schedulers = ["dats"]\nvary.engines = ["dats", "maestro"]\nvary.sm = ["timed", "rtl"]'
+    good, on_rtl, lacking, _ = read_study(write("s.toml", GRAPH + text)).points
+    assert good.config and not on_rtl.config and not lacking.config
+    assert "no code for RTL SMs" in on_rtl.error and "needs the engine 'dats'" in lacking.error
+
+
+CASES = "[vary.m]\na = { set.level_bound = 3 }\nb = { set.level_bound = 5 }"
+
+
+def test_a_label_that_pins_cases_applies_the_one_that_it_names(write):
+    text = 'schedulers = ["dats"]\nworkloads = [{ input = "graph.csv", labels.m = "b" }]\n'
+    (point,) = read_study(write("s.toml", text + CASES)).points
+    assert (point.labels["m"], point.config.level_bound) == ("b", 5)
+
+
+def test_a_keys_column_has_the_value_that_the_machine_got(write):
+    text = """
+        schedulers = ["dats"]
+        vary = { launch_cycles = ["500", "{n}"], priority = ["Consumer"] }
+        labels.n = 7
+    """
+    study = read_study(write("s.toml", GRAPH + text))
+    assert labels(study, "launch_cycles", "priority") == [(500, "consumer"), (7, "consumer")]
+
+
+@pytest.mark.parametrize(
+    ("text", "axes"),
+    [
+        ('arguments = ["{n}"]\nvary.n = [2, 4]\nvary.window = [2, 4]', ["n"]),
+        ('arguments = ["{n}"]\nvary.n = [2, 4]\nset.sms = "{n}"', []),
+        ('arguments = ["{sms}"]\nvary.sms = [2, 4]', []),
+        ("vary.n = { few = { arguments = [2] }, many = { arguments = [4] } }", ["n"]),
+        ("vary.n = { few = { arguments = [2] }, many = { set.sms = 4 } }", []),
+        ('vary.n = { a = { schedulers = ["dats"] }, b = { schedulers = ["barrier"] } }', []),
+    ],
+)
+def test_an_axis_is_the_workloads_if_it_changes_no_machine(write, text, axes):
+    write("a.cu", "")
+    assert read_study(write("s.toml", f'workloads = ["a.cu"]\n{text}')).workload_axes == axes
 
 
 @pytest.mark.parametrize(
@@ -139,6 +181,12 @@ def test_an_impossible_machine_is_a_point_with_an_error(write):
         (GRAPH + "synthesize = true", "one of ecp5, xc7, asic"),
         (GRAPH + "quick = false", "quick: must be a table"),
         (GRAPH + "[quick]\nvary.sms = []", "quick.vary.sms: is empty"),
+        (GRAPH + "vary.scale = [1, 1.0]", ":2: vary.scale: 1 and 1.0 are the same value"),
+        (GRAPH + 'vary.sms = [4, "4"]', ":2: vary.sms: 4 and '4' are the same value"),
+        (GRAPH + 'expect = "PASSED"', ":2: expect: applies to none of the workloads"),
+        ('generator = "m:f"\nvary.scale = [1, 2]', ":2: vary.scale: applies to none"),
+        (GRAPH + 'input_format = "xml"', ":2: input_format: must be one of csv"),
+        (f'workloads = [{{ input = "graph.csv", labels.m = 1 }}]\n{CASES}', "be one of the cases"),
         (GRAPH + "timeout = 0", "must be seconds"),
     ],
 )
