@@ -8,9 +8,11 @@ from ....golden.scheduler.launcher.engine import root_count
 from ....golden.scheduler.shapes import FreeResources
 from ...lockstep import Bench
 from ..machines import random_needs
+from .plans import BURST
 from .spawner import Spawner
 
 _IN_FLIGHT = 2
+_BURST_PERIOD, _BURST_SPREAD = 128, 16
 _TO_DISPATCH, _TO_RETIRE, _TO_REUSE, _TO_FINISH = 2, 2, 3, 2
 """The least cycles that the rules allow for each of these."""
 
@@ -80,7 +82,7 @@ class Machine:
             self.spawner.dispatch(block, from_graph=bool(block.from_graph))
             self._room.take(block)
             del self._free_from[block.tag]
-            self._running[block.tag] = block.but(end=now + _TO_RETIRE + self._duration())
+            self._running[block.tag] = block.but(end=self._end_of(block, now + _TO_RETIRE))
             self._count(block, left=-1, running=1)
             if block.from_device:
                 self._placing.popleft()
@@ -88,6 +90,11 @@ class Machine:
             origin = vars(ports.block.ticket.only("from_graph", "from_device", "device_slot"))
             self._placing.append((now + _TO_DISPATCH, ports.block.but(root=ANY, **origin)))
         self._admit()
+
+    def _end_of(self, block: Record, earliest: int) -> int:
+        if block.from_device and self.spawner.plan.mood == BURST:
+            return earliest + -earliest % _BURST_PERIOD + self._rng.randrange(_BURST_SPREAD)
+        return earliest + self._duration()
 
     def _next_block(self) -> Record | None:
         if self._placing:

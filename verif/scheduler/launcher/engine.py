@@ -21,6 +21,8 @@ _AFTER_A_FAULT = 12
 _NEARLY_STUCK = 7
 _RESET, _LEAP = "a reset with live grids", "idle cycles are skipped"
 _WRAP = "a grid is due after the clock wraps"
+_MANY_OWED = "one of three grids that a block waits for completes"
+_PILE = "a grid drains as another is taken and a third is queued"
 
 
 class LauncherBench(Bench):
@@ -42,6 +44,7 @@ class LauncherBench(Bench):
         self.sweep(max(queue_depth(self.case), self.case.device_slots))
         self._machine, self._memory = Machine(self), self.delay([0, 0, 3, 25])
         self._words: dict[int, int] = {}
+        self._drained = False
         self._began: int | None = None
         self._halted_at: int | None = None
         self._teasing, self._teased, pausing = self.pace([0, 1]), 0, self.pace([0, 0, 0, 0.3])
@@ -84,6 +87,20 @@ class LauncherBench(Bench):
             ),
             waive="one block runs at a time" if config.slots == 1 else None,
         )
+        self.cover(
+            _MANY_OWED,
+            lambda m: (
+                (grid := m.in_hand and m.effects.completed)
+                and grid.debtor
+                and grid.debtor.waits
+                and grid.debtor.owes == 2
+            ),
+            waive="there is no room for them"
+            if config.device_slots < 3 or config.sms < 2
+            else None,
+        )
+        few = min(config.device_slots, config.slots) < plans.BURST_GRIDS
+        self.cover(_PILE, waive="too few grids run at once" if few else None)
 
     def may_end(self) -> bool:
         return self._began is None or self._began == self.now - 1
@@ -91,6 +108,9 @@ class LauncherBench(Bench):
     def observe(self, ports: golden.Launcher) -> None:
         self._spawner.step()
         self._machine.step(ports)
+        if self._drained and ports.drains.level > 1 and ports.drains.fires("o"):
+            self.hit(_PILE)
+        self._drained = ports.draining is not None
         if ports.fires("request"):
             for first in range(ports.request.word, ports.request.word + 4 * ports.request.beats, 4):
                 self._memory.put(sum(self._words[first + n] << 32 * n for n in range(4)))
@@ -124,7 +144,8 @@ class LauncherBench(Bench):
         needed = [fault for fault in faults if f"ends in {fault}" in missed]
         doomed = self.now > self.lead_in and rng.random() < (0.5 if needed else 0.1)
         fault = rng.choice(needed or faults) if doomed else None
-        plan = plans.random_plan(self, fault)
+        burst = rng.random() < (0.4 if _MANY_OWED in missed or _PILE in missed else 0.05)
+        plan = plans.random_plan(self, fault or (plans.BURST if burst else None))
         if not fault and rng.random() < (0.5 if _WRAP in missed else 0.1):
             plan = replace(plan, latency=rng.choice([_LONGEST, rng.randrange(_LONGEST)]))
         self._aborting = not fault and rng.random() < (0.2 if _RESET in missed else 0.03)

@@ -13,7 +13,8 @@ from ...lockstep import Bench
 
 QUIET, BUSHY, RECURSION, CHAIN, TAILS = "quiet", "bushy", "recursion", "chain", "tails"
 EACH, FAN = "a child for each launch", "more children than can be fetched"
-"""The moods of sound runs."""
+BURST = "a wait for many children, which end together"
+"""The moods of sound runs. Only the launcher's own bench has `BURST`."""
 
 STRAY, MISALIGNED = "a spawn of no block", "a misaligned spawn"
 OF_A_GRAPH, IMPATIENT = "a spawn of a graph's block", "a retirement in a wait"
@@ -32,7 +33,7 @@ WAIT_FOR_CHILDREN, SLOT_REUSED = "a wait for children", "a slot is used again"
 FULL = "every slot is live"
 TWO_ROOTS = "two launches of the host wait for their descendants"
 UNFETCHED = "a grid waits to be fetched"
-FAN_LATENCY = 150
+FAN_LATENCY, BURST_GRIDS = 150, 8
 _MANY_SLOTS = 16
 
 
@@ -138,11 +139,16 @@ def random_plan(bench: Bench, mood: str | None) -> Plan:
     }
     latencies = {
         CHAIN: [0, 3],
+        BURST: [0, 40],
         EACH: [40, 150],
         FAN: [FAN_LATENCY],
         IMPATIENT: [1 << 20],
     }  # the wait must outlast its block
-    budgets = {CHAIN: long_chain(config) + 1, FAN: min(config.command_slots, _MANY_SLOTS) + 2}
+    budgets = {
+        CHAIN: long_chain(config) + 1,
+        FAN: min(config.command_slots, _MANY_SLOTS) + 2,
+        BURST: BURST_GRIDS,
+    }
     return Plan(
         mood=mood,
         latency=rng.choice(latencies.get(mood, [0, 0, 1, 5, 40])),

@@ -142,6 +142,7 @@ class Spawner:
             plans.CHAIN: [Spawn.TAIL],
             plans.TAILS: rng.choices([Spawn.TAIL] * 5 + [child], k=rng.choice([2, 2, 3, 17])),
             plans.FAN: [Spawn.DETACHED] * self._budget,
+            plans.BURST: [] if grid.parent else [*[Spawn.DETACHED] * self._budget, Spawn.WAIT],
             plans.TOO_DEEP: [child],
             plans.QUEUE_FULL: [*[Spawn.TAIL] * self._config.device_slots, rng.choice(_GRIDS)],
             plans.PARENTS_FILL: [child, Spawn.WAIT],
@@ -190,6 +191,8 @@ class Spawner:
         fields |= {axis: 1 if small else rng.choice([1, 1, 2, 3]) for axis in "xyz"}
         if mood == plans.PARENTS_FILL:
             fields |= zip(SHAPE_FIELDS, map(int, capacity(config)[1:]), strict=True)
+        if mood == plans.BURST:
+            fields |= zip(SHAPE_FIELDS, (1, 0, 0), strict=True)
         address = self._write(fields | self._flaw(fields))
         return Record(tag=tag, kind=kind, command=address, fields=Record(**fields), wrong=False)
 
