@@ -78,7 +78,9 @@ bool Family::advance() {
     eligible_.insert(eligible_.end(), asked_.rbegin(), asked_.rend());
     asked_.clear();
     if (stop == Launch::ended) {
-      if (const Launch& done = *active_.back(); done.blocks > 1 && done.waiting.has_waited()) {
+      // A lone block can wait only for another grid, such as its child.
+      const Launch& done = *active_.back();
+      if ((done.blocks > 1 || grids.size() > 1) && done.waiting.has_waited()) {
         grids[done.number].needed = done.waiting.needed;
         grids[done.number].enough = done.waiting.enough;
       }

@@ -59,6 +59,11 @@ __global__ void hold_lock(volatile int* words, int children) {
   atomicExch((int*)words, 0);
 }
 
+__global__ void watch_child(volatile int* word) {
+  increment<<<1, 1>>>((int*)word);
+  while (!*word) {}
+}
+
 __global__ void recurse(int* word) {
   recurse<<<2, 1>>>(word);
   if (*word) gridloom::wait_for_children();

@@ -148,6 +148,13 @@ def test_more_children_than_can_run_at_once_get_a_lock_that_their_parent_holds(p
     assert device.read(words).tolist() == [0, 300, 0]
 
 
+def test_a_lone_block_that_spins_for_its_child_is_known_to_wait(ptx):
+    device = loaded(ptx)
+    device.launch("watch_child", 1, 1, device.zeros(1, np.int32))
+    device.launch("delegate", 1, 1, device.zeros(3, np.int32), 0)
+    assert list(program_workload(device.capture(), Config()).waiting) == [0]
+
+
 CHILD = r"\(launched from the device\)"
 
 
