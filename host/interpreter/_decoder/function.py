@@ -19,7 +19,7 @@ from . import (
 )
 from .assembly import Assembly, Step
 from .frame import Frame
-from .spinning import Spinning
+from .spinning import Spinning, with_wait_apart
 from .translation import RefusalError, Rule, Translation
 
 _MOST_ROWS = 1 << 16
@@ -80,7 +80,7 @@ class _Assembler:
         followers: list[int | Loop] = [*entries[1:], then]
         for part, following in zip(parts, followers, strict=True):
             if isinstance(part, Loop):
-                self._add_loop(part, open_)
+                self._add_loop(with_wait_apart(self._flow, part), open_)
             else:
                 self._add_block(part, open_, following)
 

@@ -1,6 +1,7 @@
 """The loops in which a thread waits for another to change memory."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ...ptx import Instruction, Integer
 from ...ptx.flow import EXIT, Flow, Loop
@@ -94,6 +95,29 @@ class Spinning:
         yield block
         while block != self._loop.header:
             yield (block := self._flow.dominator[block])
+
+
+def with_wait_apart(flow: Flow, loop: Loop) -> Loop:
+    """The loop, in which any wait that begins at its header is an inner loop.
+
+    nvcc gives the two loops of `for (...) while (!flags[at]);` one header.
+    """
+    latches = sorted(loop.blocks.intersection(flow.predecessors[loop.header]))
+    if len(latches) < 2 or not loop.reducible or Spinning(flow, loop).only_waits():
+        return loop
+    for latch in latches:
+        blocks, pending = {loop.header}, [latch]
+        while pending:
+            if (block := pending.pop()) not in blocks:
+                blocks.add(block)
+                pending += flow.predecessors[block]
+        inner, rest = Loop(loop.header, frozenset(blocks), reducible=True), list[int | Loop]()
+        for part in loop.parts:
+            first = part.header if isinstance(part, Loop) else part
+            (inner.parts if first in blocks else rest).append(part)
+        if Spinning(flow, inner).only_waits():
+            return replace(loop, parts=[inner, *rest])
+    return loop
 
 
 def _polls(one: Instruction) -> bool:

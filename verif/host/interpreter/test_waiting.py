@@ -34,6 +34,17 @@ def test_a_whole_grid_is_counted_exactly_however_large(bench):
     assert bench(ARRIVE.format(size=999, body=POLL)).run(999, 1).waiting == Waiting(999, 999)
 
 
+def test_a_wait_that_shares_its_first_instruction_with_a_loop_around_it(bench):
+    """Each block raises its own flag, and then waits for every flag in turn."""
+    code = """mad.wide.u32 %rd1, %ctaid.x, 4, other; st.volatile.u32 [%rd1], 1;
+        again: mad.wide.u32 %rd1, %r2, 4, other; ld.volatile.u32 %r1, [%rd1];
+        setp.eq.u32 %p1, %r1, 0; @%p1 bra again;
+        add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, %nctaid.x; @%p1 bra again;"""
+    assert bench(code).run(9, 1).waiting == Waiting(9, 9)
+    with pytest.raises(InputError, match=r"\): the grid is too large to be resident: its 9 blocks"):
+        bench(code).run(9, 1, room=Room("it", 2, 4))
+
+
 @pytest.mark.parametrize("leave", ["ret", "bra late"])
 def test_a_wait_with_a_time_limit_proves_nothing(bench, leave):
     limited = f"{POLL} add.u32 %r3, %r3, 1; setp.gt.u32 %p2, %r3, 5000; @%p2 {leave};"

@@ -16,7 +16,8 @@ SMALL = PRESETS["small"]
 
 @pytest.mark.parametrize("barrier", ["simple", "tree", "lock_free", "own"])
 def test_the_capture_has_an_h100s_room(exchange, barrier):
-    with pytest.raises(InputError, match=r"its 265 blocks wait .* H100 .* for 264 \(132 SMs x 2\)"):
+    certain = r": the grid is too large .* 265 blocks wait .* H100 .* for 264 \(132 SMs x 2\)"
+    with pytest.raises(InputError, match=certain):
         exchange(barrier, 265, 1024, 1)
 
 
@@ -44,8 +45,11 @@ def test_a_cooperative_launch_is_refused_as_cuda_does(exchange):
 def test_a_machine_takes_as_many_blocks_as_it_has_room_for(exchange, barrier, sm):
     options = {"sm": sm, "schedulers": ["dats"], "program": ProgramOptions(budget=10**5)}
     read_input(exchange(barrier, 8, 128, 1), SMALL)
-    with pytest.raises(InputError, match=r"launch 0.* its 9 blocks .* for 8 \(.* by warps\)"):
+    with pytest.raises(
+        InputError, match=r"launch 0.* its 9 blocks .* for 8 \(.* by warps\)"
+    ) as error:
         run(exchange(barrier, 9, 128, 1), SMALL, **options)
+    assert ("Perhaps" in str(error.value)) == (barrier == "storing")
 
 
 def test_a_wait_that_proves_nothing_ends_without_the_whole_budget(exchange):
