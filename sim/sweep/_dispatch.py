@@ -65,6 +65,8 @@ class Dispatcher:
                 counted = time.monotonic()
             self._fill()
             tick(len(self._threads))
+            if not self._running:  # its tasks failed before they were submitted
+                continue
             try:
                 future = self._ended.get(timeout=_TICK_SECONDS)
             except queue.Empty:
@@ -72,26 +74,43 @@ class Dispatcher:
             self._finish(future)
 
     def _count_threads(self) -> None:
+        self._threads = self._ask(self._client.nthreads)
+
+    def _ask(self, question: Callable[[], Any]) -> Any:
         try:
             if self._client.status == "running":
-                self._threads = self._client.nthreads()
-                return
+                return question()
         except Exception:  # Dask has many ways to say so
             pass
         raise _lost()
 
     def _fill(self) -> None:
-        free = Counter(self._threads)
-        free.subtract(worker for _, worker in self._running.values() if worker)
         # Without workers one task is submitted all the same, for a cluster that grows on demand.
-        while self._waiting and len(self._running) < max(1, sum(self._threads.values())):
-            worker = max(self._threads, key=free.__getitem__, default=None)
-            free[worker or ""] -= 1
-            self._submit(self._waiting.popleft(), worker)
+        room = max(1, sum(self._threads.values())) - len(self._running)
+        tasks = [self._waiting.popleft() for _ in range(min(room, len(self._waiting)))]
+        if users := [task for task in tasks if task.needs]:
+            free = self._free_threads()
+            for task in users:  # or Dask would queue them all where their input is
+                worker = max(self._threads, key=free.__getitem__, default=None)
+                free[worker or ""] -= 1
+                self._submit(task, worker)
+        # Dask places the rest. One that preferred a worker would never run again if the cluster
+        # lost all of its workers, even once others had joined.
+        for task in tasks:
+            if task not in users:
+                self._submit(task, None)
         if self._suspects and not self._waiting and not self._running:
             task, future = self._suspects.popleft()
             future.retry()
             self._watch(future, task, None)
+
+    def _free_threads(self) -> Counter[str]:
+        free = Counter(self._threads)
+        free.subtract(worker for _, worker in self._running.values() if worker)
+        if unplaced := {future.key for future, (_, worker) in self._running.items() if not worker}:
+            for worker, keys in self._ask(self._client.processing).items():
+                free[worker] -= len(unplaced.intersection(keys))
+        return free
 
     def _submit(self, task: Task, worker: str | None) -> None:
         try:

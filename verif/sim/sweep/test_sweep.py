@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,6 +26,7 @@ from gridloom.verif.marks import slow_at
 from gridloom.verif.sim.machines import SMALLEST
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 LATENCIES = 'workloads = ["graph.csv"]\nschedulers = ["dats"]\nvary.launch_cycles = {}\n'
 
 
@@ -41,11 +42,11 @@ def cluster(cluster_folder):
 
 
 @contextmanager
-def started_cluster(folder):
-    """Two workers under nannies, in a folder of their own and without nvcc."""
-    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    common += ["--scheduler-file", "scheduler.json"]
-    commands = [["scheduler", "--port", "0"], ["worker", "--nworkers", "2", "--nthreads", "1"]]
+def started_cluster(folder, workers=2):
+    """Workers under nannies, in a folder of their own and without nvcc."""
+    common = [*LOCAL, "--scheduler-file", "scheduler.json"]
+    commands = [["scheduler", "--port", "0"]]
+    commands += [["worker", "--nworkers", str(workers), "--nthreads", "1"]] * bool(workers)
     env = os.environ | {"GRIDLOOM_NVCC": "none", "DASK_TEMPORARY_DIRECTORY": str(folder)}
     env["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "1"
     processes = [
@@ -198,6 +199,26 @@ def test_a_sweep_on_local_processes_survives_a_killed_worker(write, tmp_path):
     assert not psutil.pid_exists(int((tmp_path / "killed").read_text()))
     # The scheduler, two nannies and two workers, and no web server.
     assert [address.ip for address in listening] == ["127.0.0.1"] * 5
+
+
+@pytest.mark.slow
+def test_a_sweep_that_lost_every_worker_goes_on_with_a_new_one(write, tmp_path):
+    write("other.csv", "task,cycles,parents\na,1,\n")
+    study = write("s.toml", LATENCIES.format([1, 2, 3]).replace('"]', '", "other.csv"]', 1))
+    with started_cluster(tmp_path, workers=0) as (address, _), ExitStack() as stack:
+        command = [sys.executable, "-m", "dask", "worker", address, "--no-nanny", "--nthreads", "1"]
+        workers, deadline = [], time.monotonic() + 300
+
+        def replace_worker(stage, done, total):
+            assert time.monotonic() < deadline, "the sweep hangs"
+            if stage.startswith("Waiting") and all(one.poll() is not None for one in workers):
+                workers.append(stack.enter_context(subprocess.Popen([*command, *LOCAL])))
+                stack.callback(workers[-1].kill)
+            if stage == "Simulating" and done >= 4:  # it has read both inputs
+                workers[0].kill()
+
+        assert len(sweep(study, tmp_path / "out", cluster=address, progress=replace_worker)) == 6
+    assert len(workers) == 2
 
 
 def test_a_point_that_crashes_or_fails_is_recorded_with_its_cause(write, tmp_path, cluster):
