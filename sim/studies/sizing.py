@@ -100,6 +100,14 @@ def _recommend(engine: str, every: Sequence[Design], page: Page) -> None:
             f"It loses {chosen.mean - 1:.1%} to each workload's fastest size in the mean, and at "
             f"most {chosen.slowdowns[worst] - 1:.1%}, on {worst}."
         )
+    if row.get("fmax_kind") == "routed":
+        fastest = min(every, key=lambda one: one.mean / one.row["fmax_mhz"])
+        if fastest is not chosen:
+            key = _KEYS[engine][0]
+            sentences.append(
+                f"Where the scheduler sets the clock, choose `{key} = {fastest.row[key]}`, which "
+                f"routes at {fastest.row['fmax_mhz']:.0f} MHz and takes the least time."
+            )
     page.finding(" ".join(sentences))
 
 

@@ -134,3 +134,15 @@ def test_sizing_recommends_the_smallest_within_its_tolerance(middle, chosen):
     ]
     rows.append(row(size="small", ram_bits=1, workload="failed on the others", cycles=1))
     assert sizing.recommended(sizing.designs(Results(rows))).row["size"] == chosen
+
+
+@pytest.mark.parametrize(("clock", "other"), [(95, False), (60, True)])
+def test_sizing_also_names_the_size_that_is_fastest_at_its_own_clock(clock, other):
+    common = {"edge_slots": 1, "pending_slots": 1, "fmax_kind": "routed"}
+    rows = [
+        row(size="small", node_slots=64, ram_bits=1, cycles=120, fmax_mhz=100, **common),
+        row(size="large", node_slots=128, ram_bits=2, cycles=100, fmax_mhz=clock, **common),
+    ]
+    sizing.report(Results(rows), page := Page())
+    assert page.findings[0].startswith("For `dats`, choose `node_slots = 128`")
+    assert ("sets the clock, choose `node_slots = 64`" in page.findings[0]) == other
