@@ -13,6 +13,7 @@ from ..spec.errors import GridloomError, InputWarning
 from .capture import capture
 from .console import complain
 from .deps import deps
+from .fuse import fuse
 from .gen import gen
 from .place import place
 from .run import run
@@ -36,6 +37,7 @@ cli.add_command(run)
 cli.add_command(capture)
 cli.add_command(deps)
 cli.add_command(place)
+cli.add_command(fuse)
 cli.add_command(gen)
 cli.add_command(synth)
 cli.add_command(sweep)

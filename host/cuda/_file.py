@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import typing
 import zipfile
 import zlib
@@ -14,6 +13,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal
 
 from ...spec.errors import InputError
+from ..output_file import replacing
 from ..ptx import parse
 from ..ptx.contraction import contracted
 from ._ledger import Ledger
@@ -27,20 +27,8 @@ _KINDS: Mapping[str, Any] = {kind.__name__: kind for kind in typing.get_args(Ope
 
 def write_capture(capture: Capture, path: str | os.PathLike[str]) -> None:
     """Replaces the file at once or not at all. The same capture gives the same bytes."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise InputError("cannot be written: it is not a regular file", path)
-    partial = target.with_name(f".gridloom-{secrets.token_hex(8)}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with zipfile.ZipFile(partial, "x") as archive:
-                _write(capture, archive)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", path) from error
+    with replacing(path) as partial, zipfile.ZipFile(partial, "x") as archive:
+        _write(capture, archive)
 
 
 def _write(capture: Capture, archive: zipfile.ZipFile) -> None:

@@ -49,12 +49,15 @@ class Flow:
 
     def __init__(self, function: Function) -> None:
         self.blocks = _blocks(function)
+        self._connect(dict(enumerate(block.successors for block in self.blocks)))
+
+    def _connect(self, edges: Mapping[int, Sequence[int]]) -> None:
         self.successors: Mapping[int, Sequence[int]] = {
-            number: list(dict.fromkeys(self.blocks[number].successors))
-            for number in _postorder(0, dict(enumerate(b.successors for b in self.blocks)))
+            number: list(dict.fromkeys(edges[number]))
+            for number in _postorder(0, edges)
             if number != EXIT
         }
-        """Without repeats."""
+        """Without repeats, and in postorder."""
         self.predecessors: Mapping[int, Sequence[int]] = _reversed(self.successors)
 
     @cached_property
@@ -89,7 +92,7 @@ class Flow:
         }
         back, placed = _reversed(edges), set[int]()
         parts: list[int | Loop] = []
-        for block in reversed(_postorder(header, edges)):
+        for block in reverse_postorder(header, edges):
             if block in placed:
                 continue
             blocks = frozenset(_postorder(block, back, placed))
@@ -142,6 +145,11 @@ def _reversed(edges: Mapping[int, Sequence[int]]) -> dict[int, list[int]]:
         for successor in successors:
             back.setdefault(successor, []).append(block)
     return back
+
+
+def reverse_postorder(root: int, edges: Mapping[int, Sequence[int]]) -> list[int]:
+    """What `root` reaches, each before its successors except round loops."""
+    return _postorder(root, edges)[::-1]
 
 
 def _postorder(

@@ -1,0 +1,44 @@
+"""Writing and rewriting a few lines of PTX."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+from ..ptx import Directive, Instruction, Label, Statement, Variable, parse
+
+TRUE = "%f_true"
+"""A predicate that holds in every thread, for operands that take no literal."""
+
+_SCRATCH = {
+    "pred": ("true", "p", "q", "second"),
+    "b32": (
+        *("key", "same", "live", "t", "mask", "count", "threads", "size_a", "size_b", "base"),
+        *(f"{stem}_{axis}" for stem in ("tid", "ntid") for axis in "xyz"),
+    ),
+    "b64": ("base64", "address"),
+}
+SCRATCH = tuple(
+    Variable(f"%f_{name}", "reg", kind) for kind, names in _SCRATCH.items() for name in names
+)
+"""The registers of the code that fusion adds. A kernel's own begin with `%a_` or `%b_`."""
+
+
+@lru_cache(maxsize=1024)
+def code(text: str) -> tuple[Statement, ...]:
+    return parse(f".version 8.0\n.target sm_75\n.func f() {{{text}}}").functions[0].body or ()
+
+
+def with_names(statement: Statement, rename: Callable[[str], str]) -> Statement:
+    """A statement with each of its names put through `rename`."""
+    if isinstance(statement, Instruction):
+        return statement.renamed(rename)
+    if isinstance(statement, Label):
+        return Label(rename(statement.name))
+    words = tuple(rename(word) if isinstance(word, str) else word for word in statement.words)
+    assert isinstance(statement, Directive)
+    return replace(statement, words=words, label=statement.label and rename(statement.label))
+
+
+def mentions(step: Instruction) -> list[str]:
+    """All of an instruction's names, less their components."""
+    return [name.partition(".")[0] for name in (*step.defines(), *step.uses())]

@@ -1,0 +1,125 @@
+"""Two kernels in, one out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...spec.errors import InputError
+from ..ptx import Function, Instruction, Statement, Variable
+from . import _halves, _limits, _shared
+from ._code import SCRATCH, TRUE, code, mentions
+from ._graph import Writer
+from ._inline import standalone
+from ._kernels import Fused, FusionError, Kernel
+from ._latencies import LATENCIES, Latencies
+from ._link import link
+from ._merge import Passes
+from ._strategies import Source, in_halves, in_same_threads
+
+STRATEGIES = ("weave", "vertical", "horizontal")
+
+_ALL_PASSES = Passes()
+_IDENTIFIER = re.compile(r"[A-Za-z][\w$]*|[_$][\w$]+", re.ASCII)
+
+
+def fuse(
+    first: Kernel,
+    second: Kernel,
+    strategy: str = "weave",
+    *,
+    passes: Passes = _ALL_PASSES,
+    latencies: Latencies = LATENCIES["h100"],
+    name: str | None = None,
+    max_registers: int | None = None,
+    max_shared: int = 227 * 1024,
+    max_instructions: int = 100_000,
+) -> Fused:
+    """One kernel that does the work of two which have the same grid and block.
+
+    That neither writes what the other reads or writes is the caller's promise. `weave` mixes the
+    two in each thread, `vertical` runs one after the other, and `horizontal` gives each its own
+    threads. Raises `FusionError` with the reason if that cannot be done safely.
+    """
+    _check_options((first, second), strategy, name, max_registers)
+    horizontal = strategy == "horizontal"
+    passes = passes if strategy == "weave" else replace(passes, merge=False)
+    try:
+        block = _limits.common_block((first, second))
+        specials = {_shared.SIZE, *(_halves.SPECIALS if horizontal else ())}
+        a = standalone(first.module, first.name, "a", specials)
+        b = standalone(second.module, second.name, "b", specials)
+        linked = link((first.module, second.module), (a, b))
+        dynamic = _shared.divide((a, linked.second), (first.shared, second.shared))
+        sources = []
+        for letter, kernel in (("a", a), ("b", linked.second)):
+            _limits.check_instructions(kernel)
+            sources.append(Source.of(_shared.relocated(kernel, dynamic, letter == "b"), letter))
+
+        body = [*code(f"setp.eq.u32 {TRUE}, 0, 0;"), *_shared.prologue(dynamic)]
+        if horizontal:
+            whole_warps = any(one.sync or _counts_lanes(one.kernel) for one in sources)
+            block = block and _limits.halved_block(block, whole_warps)
+            body += _halves.prologue(block, whole_warps)
+        merge = in_halves if horizontal else in_same_threads
+        writer = Writer("$L")
+        body += writer.statements(merge(sources, passes, latencies, max_instructions).nodes, 0)
+        body.append(Instruction("ret"))
+
+        kernels = [source.kernel for source in sources]
+        fused = Function(
+            name=name or f"{first.name}_{second.name}",
+            kernel=True,
+            linkage="visible",
+            parameters=a.parameters + b.parameters,
+            directives=_limits.directives(kernels, block, horizontal, max_registers),
+            variables=_variables(kernels, body, writer),
+            body=tuple(body),
+        )
+        module = linked.module
+        if fused.name in (*module.function, *(one.name for one in module.variables)):
+            raise FusionError(f"they already use the name {fused.name}; choose another")
+        _limits.check_room(fused, module.version, dynamic, max_shared)
+    except FusionError as error:
+        raise FusionError(f"cannot fuse {first.name} and {second.name}: {error.cause}") from None
+    return Fused(
+        module=replace(
+            module,
+            variables=module.variables + _shared.declaration(dynamic),
+            functions=(*module.functions, fused),
+            name=fused.name,
+        ),
+        name=fused.name,
+        strategy=strategy,
+        renamed=linked.renamed,
+        _dynamic=dynamic,
+        _first_parameters=len(a.parameters),
+    )
+
+
+def _check_options(
+    kernels: Sequence[Kernel], strategy: str, name: str | None, max_registers: int | None
+) -> None:
+    if strategy not in STRATEGIES:
+        raise InputError(f"unknown strategy '{strategy}'; there are {', '.join(STRATEGIES)}")
+    if name is not None and not _IDENTIFIER.fullmatch(name):
+        raise InputError(f"'{name}' cannot be a kernel's name")
+    if max_registers is not None and not 16 <= max_registers <= 255:
+        raise InputError(f"a cap on registers must be from 16 to 255, not {max_registers}")
+    for kernel in kernels:
+        if kernel.name not in (one.name for one in kernel.module.kernels):
+            raise InputError(f"has no kernel '{kernel.name}'", kernel.module.name)
+        if (kernel.shared or 0) < 0:
+            raise InputError(f"{kernel.name} cannot have {kernel.shared} bytes of shared memory")
+
+
+def _counts_lanes(kernel: Function) -> bool:
+    return any(name.startswith("%lane") for step in kernel.instructions() for name in step.uses())
+
+
+def _variables(
+    kernels: Sequence[Function], body: Sequence[Statement], writer: Writer
+) -> tuple[Variable, ...]:
+    known = {one.name: one for kernel in kernels for one in kernel.variables}
+    copies = (replace(known[old], name=new) for new, old in writer.copies.items())
+    used = {name for step in body if isinstance(step, Instruction) for name in mentions(step)}
+    return tuple(one for one in (*known.values(), *copies, *SCRATCH) if one.name in used)

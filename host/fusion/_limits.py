@@ -1,0 +1,101 @@
+"""What two kernels must agree on, and what they must leave room for."""
+
+from collections.abc import Sequence
+from math import prod
+
+from ...spec.config import WARP_THREADS
+from ..ptx import Directive, Function, layout
+from ._kernels import Dim3, DynamicShared, FusionError, Kernel, doubled
+from ._syncs import Sync, sync_of
+
+_MOST_THREADS, _DEEPEST_BLOCK = 1024, 64
+_STATIC_SHARED = 49_152
+_PARAMETER_BYTES, _MORE_PARAMETER_BYTES = 4096, 32_764
+_CLUSTERS = ("reqnctapercluster", "explicitcluster", "maxclusterrank", "blocksareclusters")
+_SUMS = ("%total_smem_size", "%aggr_smem_size")
+
+
+def check_instructions(kernel: Function) -> None:
+    for step in kernel.instructions():
+        if step.opcode == "setmaxnreg":
+            cause = "sets its own number of registers"
+        elif sync_of(step) == Sync.MASKED and "sync" not in step.modifiers:
+            cause = f"has a {step.opcode} without a mask, which today's GPUs lack"
+        elif any(name in _SUMS for name in step.uses()):
+            cause = "reads the size of all its block's shared memory"
+        else:
+            continue
+        raise FusionError(f"{step.place}: {kernel.name} {cause}")
+
+
+def common_block(kernels: Sequence[Kernel]) -> Dim3 | None:
+    """The block that both have, if their launches or directives tell."""
+    functions = [kernel.module.function[kernel.name] for kernel in kernels]
+    required = [
+        _dim3(one.words) for f in functions for one in f.directives if one.name == "reqntid"
+    ]
+    blocks = [*(kernel.block for kernel in kernels), *required]
+    for what, shapes in (("grids", [kernel.grid for kernel in kernels]), ("blocks", blocks)):
+        if len(known := list(dict.fromkeys(_dim3(one) for one in shapes if one))) > 1:
+            raise FusionError(f"their {what} clash: {' and '.join(map(_text, known))}")
+    block = next((_dim3(one) for one in blocks if one), None)
+    for function in functions:
+        if block and not 0 < prod(block) <= function.most_threads:
+            raise FusionError(
+                f"a block of {_text(block)} clashes with {function.name}, which takes from 1 to "
+                f"{function.most_threads} threads"
+            )
+    return block
+
+
+def halved_block(block: Dim3, whole_warps: bool) -> Dim3:
+    """The block of a horizontal fusion."""
+    both = doubled(block)
+    if prod(both) > _MOST_THREADS or both[2] > _DEEPEST_BLOCK:
+        raise FusionError(f"side by side they need a block of {_text(both)}, which is too large")
+    if whole_warps and prod(block) % WARP_THREADS:
+        raise FusionError(
+            f"side by side, blocks of {prod(block)} threads would share a warp, and they "
+            "synchronize or count lanes"
+        )
+    return both
+
+
+def directives(
+    kernels: Sequence[Function], block: Dim3 | None, horizontal: bool, max_registers: int | None
+) -> tuple[Directive, ...]:
+    """The fused kernel's. Hints about registers were meant for one kernel, and are dropped."""
+    first, second = ([one for one in f.directives if one.name in _CLUSTERS] for f in kernels)
+    if set(first) != set(second):
+        raise FusionError("their clusters clash")
+    names = {one.name for kernel in kernels for one in kernel.directives}
+    if block and (horizontal or "reqntid" in names):
+        first.append(Directive("reqntid", block))
+    elif "maxntid" in names:
+        most = min(kernel.most_threads for kernel in kernels) << horizontal
+        first.append(Directive("maxntid", (min(most, _MOST_THREADS), 1, 1)))
+    return (*first, *[Directive("maxnreg", (max_registers or 0,))] * bool(max_registers))
+
+
+def check_room(fused: Function, version: str, dynamic: DynamicShared, max_shared: int) -> None:
+    static = layout(one for one in fused.variables if one.space == "shared")[1]
+    if static > _STATIC_SHARED:
+        raise FusionError(
+            f"they need {static:,} bytes of static shared memory, over {_STATIC_SHARED:,}"
+        )
+    total = static + dynamic.total(dynamic.sizes[0] or 0, dynamic.sizes[1] or 0)
+    if total > max_shared:
+        raise FusionError(f"they need {total:,} bytes of shared memory, over {max_shared:,}")
+    recent = [int(part) for part in version.split(".")] >= [8, 1]
+    most = _MORE_PARAMETER_BYTES if recent else _PARAMETER_BYTES
+    if (size := layout(fused.parameters)[1]) > most:
+        raise FusionError(f"their parameters take {size:,} bytes, over {most:,}")
+
+
+def _dim3(sides: Sequence[int | str]) -> Dim3:
+    x, y, z, *_ = *map(int, sides), 1, 1, 1
+    return x, y, z
+
+
+def _text(shape: Dim3) -> str:
+    return " x ".join(map(str, shape))

@@ -1,0 +1,101 @@
+"""From a kernel to its graph."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from ..ptx import Directive, Function, Instruction, Integer, Label, Name, Statement
+from ..ptx.flow import EXIT, BasicBlock, Flow, Loop
+from ._bundles import Bundler
+from ._divergence import with_divergence
+from ._graph import Graph, Node, Unit, negated
+from ._syncs import Sync, may_poll, sync_of
+
+
+def read_graph(kernel: Function, choice: str, *, pin_all: bool = False) -> Graph:
+    """Each test is a node of its own. `choice` is a free predicate, for the tests of a `brx`."""
+    kernel = replace(kernel, body=tuple(_with_unguarded_syncs(kernel.body or ())))
+    flow = Flow(kernel)
+    bundler = Bundler(kernel, _classifier(flow), pin_all)
+    pragmas = _pragmas(kernel.body or ())
+    nodes = dict.fromkeys(range(len(flow.blocks)), Node((), (EXIT,)))
+
+    def add(node: Node) -> int:
+        nodes[len(nodes)] = node
+        return len(nodes) - 1
+
+    def search(jump: Instruction, targets: Sequence[int], low: int) -> int:
+        if len(set(targets)) == 1:
+            return targets[0]
+        half = len(targets) // 2
+        arms = search(jump, targets[half:], low + half), search(jump, targets[:half], low)
+        operands = Name(choice), jump.operands[0], Integer(low + half)
+        compare = Unit((Instruction("setp", ("ge", "u32"), operands),))
+        return add(Node((compare,), (add(Node((), arms, Name(choice))),)))
+
+    for number in flow.successors:
+        steps, jump, successors = _parts(flow.blocks[number])
+        following = successors[-1]
+        if jump:
+            targets = successors[:-1] if jump.guard else successors
+            following = search(jump, targets, 0)
+            if jump.guard and following != successors[-1]:
+                following = add(Node((), (following, successors[-1]), jump.guard))
+        hints = [Unit((pragmas[one],)) for one in flow.blocks[number].labels if one in pragmas]
+        nodes[number] = Node((*hints, *bundler.units(steps)), (following,))
+    return with_divergence(Graph(nodes), kernel)
+
+
+def _parts(block: BasicBlock) -> tuple[Sequence[Instruction], Instruction | None, Sequence[int]]:
+    """What a block computes, how it ends, and where that leads."""
+    if block.instructions and block.instructions[-1].opcode in ("bra", "brx", "ret", "exit"):
+        return block.instructions[:-1], block.instructions[-1], block.successors
+    return block.instructions, None, block.successors
+
+
+def _with_unguarded_syncs(body: Sequence[Statement]) -> Iterator[Statement]:
+    """A branch around each guarded one, so that tests alone say which threads get there."""
+    for at, step in enumerate(body):
+        if isinstance(step, Instruction) and step.guard and sync_of(step):
+            yield Instruction("bra", (), (Name(f"$skip{at}"),), negated(step.guard))
+            yield from (replace(step, guard=None), Label(f"$skip{at}"))
+        else:
+            yield step
+
+
+def _pragmas(body: Sequence[Statement]) -> dict[str, Directive]:
+    """By the label before each, which for `nounroll` is that of its loop."""
+    pragmas, label = {}, ""
+    for step in body:
+        if isinstance(step, Label):
+            label = step.name
+        elif isinstance(step, Directive) and step.name == "pragma":
+            pragmas[label] = step
+    return pragmas
+
+
+def _classifier(flow: Flow) -> Callable[[Instruction], Sync]:
+    """In a kernel that may spin, any write can be what another thread waits for."""
+    if not any(_spins(flow, part) for part in flow.nest if isinstance(part, Loop)):
+        return sync_of
+
+    def with_writes(step: Instruction) -> Sync:
+        writes = step.opcode in ("st", "red") and {"local", "param"}.isdisjoint(step.modifiers)
+        return sync_of(step) or (Sync.OTHER if writes or may_poll(step) else Sync.NONE)
+
+    return with_writes
+
+
+def _spins(flow: Flow, loop: Loop) -> bool:
+    """Whether what another thread writes may steer a loop. Local memory counts as one register."""
+    steps = [step for block in loop.blocks for step in flow.blocks[block].instructions]
+    polled = {name for step in steps if may_poll(step) for name in step.defines()}
+    known = 0
+    while known < len(polled):
+        known = len(polled)
+        for step in steps:
+            if not polled.isdisjoint([*step.uses(), *["[]"] * (step.opcode == "ld")]):
+                if step.opcode in ("bra", "brx", "ret", "exit"):
+                    return True
+                private = step.opcode == "st" and {"global", "shared"}.isdisjoint(step.modifiers)
+                polled.update(step.defines(), ["[]"] * private)
+    return False

@@ -1,0 +1,58 @@
+"""Which instructions make a thread wait for others."""
+
+from enum import Flag, auto
+
+from ..ptx import Instruction, Operand
+
+
+class Sync(Flag):
+    NONE = 0
+    BARRIER = auto()
+    """For all the block's threads that have not ended."""
+    COUNTED = auto()
+    """A barrier for a number of threads."""
+    MASKED = auto()
+    """For the lanes that its last operand names, less those that have ended."""
+    WARPS = auto()
+    """Several warps must run the very same instruction."""
+    OTHER = auto()
+    """A warp must be together at it, or it is part of a wait through memory."""
+
+
+_MASKED = ("shfl", "vote", "match", "redux", "elect")
+_ORDERED = {"volatile", "acquire", "release", "acq_rel", "relaxed"}
+
+
+def sync_of(step: Instruction) -> Sync:
+    words = step.modifiers
+    if step.opcode in ("wgmma", "tcgen05") or (step.opcode == "barrier" and "cluster" in words):
+        return Sync.WARPS
+    if step.opcode in ("bar", "barrier"):
+        if "warp" in words:
+            return Sync.MASKED
+        return Sync.COUNTED if len(barrier_operands(step)) > 1 else Sync.BARRIER
+    if step.opcode in _MASKED:
+        return Sync.MASKED
+    if step.opcode in ("activemask", "mbarrier") or "sync" in words or "aligned" in words:
+        return Sync.OTHER
+    if step.opcode in ("ld", "st") and not _ORDERED.isdisjoint(words):
+        return Sync.OTHER
+    return Sync.NONE
+
+
+def is_barrier(step: Instruction) -> bool:
+    return sync_of(step) in (Sync.BARRIER, Sync.COUNTED)
+
+
+def barrier_operands(step: Instruction) -> tuple[Operand, ...]:
+    """A barrier's number, and its count of threads if it has one."""
+    return step.operands[1:-1] if "red" in step.modifiers else step.operands
+
+
+def may_poll(step: Instruction) -> bool:
+    """Whether its result may change, from one round of a loop to the next, by another's doing."""
+    if step.opcode == "ld":
+        return not _ORDERED.isdisjoint(step.modifiers) or not {"cv", "cg"}.isdisjoint(
+            step.modifiers
+        )
+    return step.opcode in ("atom", "mbarrier")
