@@ -5,7 +5,7 @@ SOURCE := spec hw golden host rtl_gen sim verif cli
 
 .PHONY: setup simulators nvcc demo demo-capture test test-slow verify test-install lint bench bench-cycles bench-simulator \
 	bench-interpreter bench-analysis bench-gpu bench-silicon \
-	bench-timed-model calibrate docs pin
+	bench-timed-model bench-latencies calibrate docs pin
 
 setup: $(BIN)/gridloom
 
@@ -59,7 +59,7 @@ lint: setup
 	$(BIN)/lint-imports --no-logo
 
 bench: bench-cycles bench-simulator bench-interpreter bench-analysis bench-gpu bench-timed-model \
-	bench-silicon
+	bench-latencies bench-silicon
 
 bench-cycles bench-simulator: simulators
 bench-interpreter bench-analysis: nvcc
@@ -69,6 +69,11 @@ bench-cycles bench-simulator bench-interpreter bench-analysis bench-gpu:
 
 bench-timed-model: simulators nvcc
 	$(BIN)/python examples/benchmarks/timed_model.py
+
+# SM=gpu measures a real GPU, and not our RTL.
+SM ?= rtl
+bench-latencies: nvcc $(if $(filter rtl,$(SM)),simulators)
+	$(BIN)/python examples/benchmarks/latencies.py --sm $(SM)
 
 # Prints the values that the preset `small` should have.
 calibrate: simulators nvcc
