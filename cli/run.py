@@ -6,10 +6,13 @@ import click
 
 from ..host.cuda import ProgramOptions
 from ..spec.config import Config
+from ..spec.fusion import STRATEGIES, FusionReport
 from ..spec.workload import Workload
 from .capture import ProgramCommand, echo, program_options
 from .console import say, say_table, showing_progress
 from .options import config_options, inputs_argument
+
+_SHOWN_PAIRS = 8
 
 
 @click.command(cls=ProgramCommand)
@@ -56,6 +59,14 @@ from .options import config_options, inputs_argument
     is_flag=True,
     help="Keep every wait of the host, not only the needed ones.",
 )
+@click.option(
+    "--fuse", is_flag=True, help="Fuse adjacent launches that are proven to be independent."
+)
+@click.option(
+    "--fuse-strategy",
+    type=click.Choice(STRATEGIES, case_sensitive=False),
+    help="How to fuse. It implies --fuse.  [default: weave]",
+)
 @config_options
 def run(
     sources: tuple[Path, ...],
@@ -69,6 +80,8 @@ def run(
     no_idle_skip: bool,
     program: ProgramOptions,
     keep_synchronize: bool,
+    fuse: bool,
+    fuse_strategy: str | None,
     config: Config,
 ) -> None:
     """Simulate a CUDA program or a task graph under each scheduler, and compare them.
@@ -90,12 +103,15 @@ def run(
             format=format,
             program=program,
             keep_synchronize=keep_synchronize,
+            fuse=fuse_strategy or fuse,
             echo=echo,
             progress=progress,
         )
     workload = source if isinstance(source, Workload) else source.workload
     if workload.stdout:
         say("" if workload.stdout.endswith(b"\n") else "\n")
+    if workload.fusion:
+        _say_fusion(workload.fusion)
     say(f"{workload.name}: {describe(workload)}")
     with showing_progress() as progress:
         result = runs.run(
@@ -120,3 +136,15 @@ def run(
     for finding in result.findings():
         say(finding)
     say(f"Every schedule passed its checks. Report: {out / 'report.html'}")
+
+
+def _say_fusion(report: FusionReport) -> None:
+    from ..sim.report.fusion import fusion_rows, fusion_summary
+
+    say(fusion_summary(report))
+    rows = fusion_rows(report)
+    for kernels, launches, outcome in rows[:_SHOWN_PAIRS]:
+        say(f"  {kernels}, launches {launches}: {outcome}")
+    if len(rows) > _SHOWN_PAIRS:
+        say(f"  The report has {len(rows) - _SHOWN_PAIRS:,} more.")
+    say()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ..spec.config import Config
 from ..spec.errors import InputError
+from ..spec.fusion import FusionOptions, FusionReport
 from ..spec.gpu import check_gpu
 from ..spec.progress import Progress, silent
 from ..spec.workload import Workload
@@ -36,14 +37,21 @@ def read_input(
     format: str | None = None,
     program: ProgramOptions | None = None,
     keep_synchronize: bool = False,
+    fuse: bool | str | FusionOptions = False,
     echo: Callable[[bytes], None] | None = None,
     progress: Progress = silent,
 ) -> Workload:
     """Read a graph, with `scale` and `format`; or run a program, with the other options.
 
-    `echo` gets what the program prints.
+    `fuse` is True, a strategy or `FusionOptions` to fuse its independent launches. `echo` gets what
+    the program prints.
     """
+    fusing = FusionOptions.of(fuse)
     if not is_program(source):
+        if fusing:
+            raise InputError(
+                "is no CUDA program or capture, so it has no kernels to fuse", _paths(source)[0]
+            )
         if keep_synchronize or (program or ProgramOptions()) != ProgramOptions():
             raise InputError("is a task graph, which takes no program's options", _paths(source)[0])
         progress(f"Reading {_paths(source)[0]}", None, None)
@@ -57,8 +65,8 @@ def read_input(
     from .dependencies import Profile, program_workload
 
     profile = Profile(keep_synchronize=keep_synchronize)
-    capture = read_program(source, program, (config, profile), echo=echo, progress=progress)
-    workload = program_workload(capture, config, profile, progress=progress)
+    capture, fusion = _profiled(source, program, config, "timed", profile, fusing, echo, progress)
+    workload = replace(program_workload(capture, config, profile, progress=progress), fusion=fusion)
     check_residency(workload, config, capture, program.budget if program else None)
     return workload
 
@@ -71,10 +79,12 @@ def read_gpu_program(
     format: str | None = None,
     program: ProgramOptions | None = None,
     keep_synchronize: bool = False,
+    fuse: bool | str | FusionOptions = False,
     echo: Callable[[bytes], None] | None = None,
     progress: Progress = silent,
 ) -> "GpuProgram":
     """As `read_input`, for the RTL GPU, which runs only CUDA programs."""
+    fusing = FusionOptions.of(fuse)
     if not is_program(source):
         path = _paths(source)[0]
         try:
@@ -93,9 +103,38 @@ def read_gpu_program(
     from .gpu_driver import load_program
 
     profile = Profile(keep_synchronize=keep_synchronize)
-    capture = read_program(source, program, (config, profile), echo=echo, progress=progress)
+    capture, fusion = _profiled(source, program, config, "rtl", profile, fusing, echo, progress)
     budget = program.budget if program else None
-    return load_program(capture, config, profile, budget=budget, progress=progress)
+    loaded = load_program(capture, config, profile, budget=budget, progress=progress)
+    return replace(loaded, workload=replace(loaded.workload, fusion=fusion)) if fusion else loaded
+
+
+def _profiled(
+    source: Input,
+    program: ProgramOptions | None,
+    config: Config,
+    sm: str,
+    profile: "Profile",
+    fusing: FusionOptions | None,
+    echo: Callable[[bytes], None] | None,
+    progress: Progress,
+) -> tuple[Capture, FusionReport | None]:
+    """The program that is to run, fused or not, once `profile` has observed it."""
+    if not fusing:
+        return read_program(source, program, (config, profile), echo=echo, progress=progress), None
+
+    from .launch_fusion import fuse_launches
+
+    return fuse_launches(
+        read_program(source, program, echo=echo, progress=progress),
+        fusing,
+        config=config,
+        sm=sm,
+        keep_synchronize=profile.keep_synchronize,
+        budget=program.budget if program else None,
+        observer=profile,
+        progress=progress,
+    )
 
 
 def _refuse_graph_options(scale: float | None, format: str | None) -> None:

@@ -13,6 +13,7 @@ from ..host.residency import check_residency
 from ..spec.config import PRESETS, Config
 from ..spec.errors import CheckError, InputError, InputWarning
 from ..spec.family import family_of
+from ..spec.fusion import FusionOptions
 from ..spec.progress import Progress, silent
 from ..spec.resources import demands
 from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle, with_launcher
@@ -40,6 +41,7 @@ def run(
     format: str | None = None,
     program: ProgramOptions | None = None,
     keep_synchronize: bool = False,
+    fuse: bool | str | FusionOptions = False,
     waves: bool = False,
     simulator: str | None = None,
     idle_skip: bool = True,
@@ -59,6 +61,8 @@ def run(
         schedulers: By default, every one that `config.engines` allows.
         out: The folder for the outputs, which replace those of the last run there. None writes
             nothing.
+        fuse: Fuse a program's adjacent, independent launches: True, or the strategy. The result's
+            `workload.fusion` says which.
         waves: Also write each scheduler's waveform in `out`.
         simulator: "native", the default without `waves`; "verilator"; or "cxxrtl".
         idle_skip: False simulates the cycles in which nothing can change, to the same result.
@@ -83,6 +87,7 @@ def run(
             format=format,
             program=program,
             keep_synchronize=keep_synchronize,
+            fuse=fuse,
             progress=progress,
         )
     elif scale is not None or format is not None:
@@ -90,6 +95,9 @@ def run(
     elif program is not None or keep_synchronize:
         kind = type(source).__name__
         raise InputError(f"program and keep_synchronize apply to a program, not to a {kind}")
+    elif fuse:
+        kind = type(source).__name__
+        raise InputError(f"fuse applies to a program's sources or capture, not to a {kind}")
     workload, on_gpu, config = _parts(source, config, sm)
     if config.managed_page and not on_gpu:
         notice = "managed_page has no effect on timed SMs, which access no memory; use --sm rtl"

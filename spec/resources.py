@@ -20,17 +20,16 @@ def capacity(config: Config) -> tuple[int, int, int, int]:
     )
 
 
-def demands(workload: Workload, config: Config) -> NDArray[np.int64]:
-    """One row per launch: what each of its blocks takes, in the order of `RESOURCES`.
+def block_demands(launches: NDArray[np.void], config: Config) -> NDArray[np.int64]:
+    """One row per `LAUNCH`: what each of its blocks takes, in the order of `RESOURCES`.
 
     Registers are allocated per warp and shared memory per block, both in whole pages.
-    Raises `InputError`, naming the resource, if a block can never fit.
     """
     threads, registers, shared = (
-        workload.launches[name].astype(np.int64) for name in ("threads", "registers", "shared")
+        launches[name].astype(np.int64) for name in ("threads", "registers", "shared")
     )
     warps = -(-threads // WARP_THREADS)
-    table = np.stack(
+    return np.stack(
         [
             np.ones_like(warps),
             warps,
@@ -39,6 +38,12 @@ def demands(workload: Workload, config: Config) -> NDArray[np.int64]:
         ],
         axis=1,
     )
+
+
+def demands(workload: Workload, config: Config) -> NDArray[np.int64]:
+    """A workload's `block_demands`. Raises `InputError`, naming the resource, if a block can never
+    fit."""
+    threads, table = workload.launches["threads"], block_demands(workload.launches, config)
     limits = (config.threads_per_block, *capacity(config))
     for name, needs, limit in zip(
         ("threads", *RESOURCES), (threads, *table.T), limits, strict=True

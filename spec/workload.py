@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from .fusion import FusionReport
 from .nesting import Nested
 from .residency import Waiting
 from .streams import STEP, Streams
@@ -92,6 +93,8 @@ class Workload:
     """The host's time to foresee the edges."""
     accessed_bytes: int | None = None
     """Of global memory, summed over the footprints of a program's blocks."""
+    fusion: FusionReport | None = None
+    """What became of a program's launches, if they were to be fused."""
 
     @property
     def blocks(self) -> int:

@@ -8,21 +8,25 @@ if TYPE_CHECKING:
     from ._build import source_files
     from ._capture import capture
     from ._device import Device
-    from ._executor import Observer, replay
+    from ._executor import ChecksumError, Observer, replay
     from ._file import read_capture, write_capture
-    from ._nvcc import find_nvcc, include_folder, require_nvcc
+    from ._kernels import h100_room
+    from ._nvcc import assembled_registers, find_nvcc, include_folder, require_nvcc
     from ._options import ProgramOptions
     from ._signature import is_capture
     from .operations import Capture
 
 __all__ = [
     "Capture",
+    "ChecksumError",
     "Device",
     "DeviceArray",
     "Observer",
     "ProgramOptions",
+    "assembled_registers",
     "capture",
     "find_nvcc",
+    "h100_room",
     "include_folder",
     "is_capture",
     "read_capture",
@@ -38,9 +42,10 @@ _MODULES = {
     "._build": ("source_files",),
     "._capture": ("capture",),
     "._device": ("Device",),
-    "._executor": ("Observer", "replay"),
+    "._executor": ("ChecksumError", "Observer", "replay"),
     "._file": ("read_capture", "write_capture"),
-    "._nvcc": ("find_nvcc", "include_folder", "require_nvcc"),
+    "._kernels": ("h100_room",),
+    "._nvcc": ("assembled_registers", "find_nvcc", "include_folder", "require_nvcc"),
     "._options": ("ProgramOptions",),
     "._signature": ("is_capture",),
     ".operations": ("Capture",),

@@ -27,6 +27,20 @@ _LARGE = 1 << 26
 _MAP_NORESERVE = 0x4000
 
 
+class ChecksumError(InputError):
+    """A copy to the host from the allocation `holder` is not what was recorded."""
+
+    def __init__(self, operation: int, holder: str) -> None:
+        super().__init__(
+            f"operation {operation} copies other bytes from {holder} to the host than when it was "
+            "captured; capture the program again"
+        )
+        self.operation, self.holder = operation, holder
+
+    def __reduce__(self) -> tuple[type, tuple[int, str]]:
+        return type(self), (self.operation, self.holder)
+
+
 def zeros(size: int) -> Bytes:
     """Memory whose pages cost nothing until they are touched, however many there are."""
     if size < _LARGE:
@@ -150,10 +164,7 @@ class Executor:
             return replace(copy, checksum=checksum), fetched
         if copy.checksum != checksum:
             holder = self.ledger.require(copy.source or 0, 1)
-            raise InputError(
-                f"operation {len(self.operations)} copies other bytes from {holder.name} to the "
-                "host than when it was captured; capture the program again"
-            )
+            raise ChecksumError(len(self.operations), holder.name)
         return copy, fetched
 
 

@@ -8,7 +8,7 @@ from ..interpreter import kernel_name
 from ..ptx import Module, layout
 from ..ptx.reach import static_shared_bytes
 from ._refusal import Code, RefusalError
-from .operations import Dim3
+from .operations import Dim3, Load
 
 # runtime/properties.cpp reports the same figures to programs.
 SMS = 132
@@ -118,6 +118,13 @@ class Kernel:
 
     def refusal(self, cause: str, code: Code = Code.INVALID_VALUE) -> RefusalError:
         return RefusalError(f"kernel {kernel_name(self.name)} {cause}", code)
+
+
+def h100_room(load: Load, name: str, block: Dim3, shared: int) -> Room:
+    """For a kernel's blocks, on the GPU that programs see. Raises `InputError` if it has none."""
+    kernel = Kernel.of(load.module, name, load.registers[name])
+    kernel.check((1, 1, 1), block, shared)
+    return kernel.room(block, shared)
 
 
 def _text(shape: tuple[int, ...]) -> str:

@@ -1,6 +1,6 @@
 """What a kernel can reach in its module."""
 
-from ._syntax import Function, Module, Name, layout
+from ._syntax import Function, Module, Name, Variable, layout
 
 
 def reachable_functions(module: Module, kernel: str) -> list[Function]:
@@ -8,6 +8,12 @@ def reachable_functions(module: Module, kernel: str) -> list[Function]:
     names = _reachable_names(module, kernel)
     called = (f for f in module.functions if f.name in names and not f.kernel)
     return [module.function[kernel], *called]
+
+
+def reachable_variables(module: Module, kernel: str) -> list[Variable]:
+    """Those of the module's own that the kernel may name, or reach through an initializer."""
+    names = _reachable_names(module, kernel)
+    return [variable for variable in module.variables if variable.name in names]
 
 
 def launchable_kernels(module: Module) -> list[str]:
@@ -20,8 +26,7 @@ def launchable_kernels(module: Module) -> list[str]:
 
 def static_shared_bytes(module: Module, kernel: str) -> int:
     """The shared memory that a block takes before any that its launch asks for."""
-    names = _reachable_names(module, kernel)
-    variables = [variable for variable in module.variables if variable.name in names]
+    variables = reachable_variables(module, kernel)
     variables += (v for function in reachable_functions(module, kernel) for v in function.variables)
     return layout(variable for variable in variables if variable.space == "shared")[1]
 

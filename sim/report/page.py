@@ -10,6 +10,7 @@ import numpy as np
 from ...spec.gpu import WARP_STATES
 from ...spec.registers import CYCLE_COUNTERS, counters_of
 from ..comparison import Comparison, describe
+from .fusion import fusion_rows, fusion_summary
 from .nesting import nesting_table
 from .timeline import MAX_DRAWN_BLOCKS, Timeline
 from .warps import warp_plots
@@ -29,6 +30,7 @@ def write_page(comparison: Comparison, timelines: Mapping[str, Timeline], path: 
     environment.filters["grouped"] = "{:,}".format
     on_gpu = comparison.sm == "rtl" and comparison.runs
     warps, peak = warp_plots(dict(comparison.runs), comparison.config) if on_gpu else ({}, 0)
+    fusion = comparison.workload.fusion
     page = environment.get_template("page.html").render(
         comparison=comparison,
         shape=describe(comparison.workload),
@@ -37,6 +39,7 @@ def write_page(comparison: Comparison, timelines: Mapping[str, Timeline], path: 
         cycle_counters=CYCLE_COUNTERS,
         shares={name: _shares(run.counters) for name, run in comparison.runs.items()},
         nesting=nesting_table(comparison),
+        fusion=fusion and (fusion_summary(fusion), fusion_rows(fusion)),
         warps=warps,
         warp_states=WARP_STATES,
         eligible_peak=peak,

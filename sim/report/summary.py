@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...spec.family import family_of
+from ...spec.fusion import FusionReport
 from ...spec.workload import Waypoint
 from ..comparison import Comparison, eligible_warps
 
@@ -34,11 +35,17 @@ def write_summary(comparison: Comparison, path: Path) -> None:
             **{f"{kind.name.lower()}s": len(workload.nodes_of(kind)) for kind in Waypoint},
         },
         "analysis_seconds": workload.analysis_seconds,
+        "fusion": workload.fusion and _fusion(workload.fusion),
         "runs": {name: _figures(comparison, name) for name in comparison.runs},
         "free_launch_cycles": comparison.free_launch_cycles,
         "failures": dict(comparison.failures),
     }
     path.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+
+
+def _fusion(report: FusionReport) -> dict[str, Any]:
+    counts = {"launches": report.launches, "fused": report.fused}
+    return asdict(report.options) | counts | {"pairs": list(map(asdict, report.pairs))}
 
 
 def _figures(comparison: Comparison, scheduler: str) -> dict[str, Any]:

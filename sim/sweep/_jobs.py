@@ -63,6 +63,7 @@ def load(payload: Payload, reading: Reading, config: Config) -> bytes:
                 format=reading.format,
                 program=ProgramOptions(launches=reading.launches, budget=reading.budget),
                 keep_synchronize=reading.keep_synchronize,
+                fuse=reading.fuse or False,
             )
         except InputError as error:
             raise InputError(str(error).replace(f"{folder}/", "")) from None

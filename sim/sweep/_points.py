@@ -17,6 +17,7 @@ from ...host.inputs import is_program
 from ...host.launch_list import read_launch_list
 from ...spec.config import PRESETS, Config
 from ...spec.errors import InputError
+from ...spec.fusion import FusionOptions
 from ...spec.schedulers import SCHEDULERS, obstacle
 from ...spec.workload import Workload
 from ._crossing import Combination
@@ -25,7 +26,7 @@ from ._schema import CONFIG_KEYS, VARIED_OPTIONS, Place
 from ._study import Flow, Point, Reading, Source
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([A-Za-z]\w*)\}")
-_RUNNING = ("launches", "budget", "keep_synchronize", "expect")
+_RUNNING = ("launches", "budget", "keep_synchronize", "fuse", "expect")
 _OPTIONS_OF_KIND = {
     "a program": ("arguments", "nvcc_flags", "any_status", "data", *_RUNNING),
     "a capture": _RUNNING,
@@ -76,6 +77,7 @@ class PointMaker:
         allowed = [name for name in SCHEDULERS if not obstacles[name]]
         if sm == "rtl" and kind in ("a task graph", "a launch list"):
             error = error or f'{kind} has no code for RTL SMs to run; it needs sm = "timed"'
+        fuse = options.get("fuse", False)
         reading = Reading(
             sm=sm,
             scale=options.get("scale"),
@@ -83,6 +85,7 @@ class PointMaker:
             launches=options.get("launches"),
             budget=options.get("budget"),
             keep_synchronize=options.get("keep_synchronize", False),
+            fuse=FusionOptions(**fuse) if isinstance(fuse, dict) else FusionOptions.of(fuse),
         )
         head = ({} if one.section is None else {"section": one.section}) | {"workload": name}
         return [

@@ -32,7 +32,9 @@ def is_reserved(column: str) -> bool:
 
 
 def as_cell(value: Any) -> Any:
-    """A list becomes the text that `--set` takes for it."""
+    """A list becomes the text that `--set` takes for it, and a table a list of `key=value`."""
+    if isinstance(value, dict):
+        value = [f"{key}={str(item).lower()}" for key, item in value.items()]
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 

@@ -11,12 +11,13 @@ from typing import Any, NoReturn
 from ...host.graphs import FORMATS
 from ...spec.config import TOPS, Config, check_key
 from ...spec.errors import InputError
+from ...spec.fusion import STRATEGIES
 from ...spec.schedulers import SCHEDULERS
 from ._results import is_reserved
 
 FORMAT = 1
 CONFIG_KEYS = frozenset(key.name for key in fields(Config))
-VARIED_OPTIONS = ("config", "sm", "scale", "keep_synchronize")
+VARIED_OPTIONS = ("config", "sm", "scale", "keep_synchronize", "fuse")
 """The keys of a table that may also be axes."""
 
 
@@ -232,6 +233,13 @@ def _workload(value: Any, place: Place) -> None:
     (_scope(_CASE | {"name": _name}) if isinstance(value, dict) else _name)(value, place)
 
 
+def _fuse(value: Any, place: Place) -> None:
+    if isinstance(value, dict):
+        _table({"slice": _flag, "weave": _flag})(value, place)
+    elif not isinstance(value, bool):
+        _one_of(STRATEGIES)(value, place)
+
+
 def _synthesize(value: Any, place: Place) -> None:
     target = _one_of(("ecp5", "xc7", "asic"))
     seed = _that(lambda value: type(value) is int and 0 <= value < 2**31, "from 0 to 2**31 - 1")
@@ -262,6 +270,7 @@ _CASE: dict[str, _Check] = {
     "budget": _count,
     "any_status": _flag,
     "keep_synchronize": _flag,
+    "fuse": _fuse,
     "data": _list(_name),
     "expect": _text,
     "scale": _positive,

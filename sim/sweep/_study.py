@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from ...host.cuda import ProgramOptions
 from ...spec.config import Config
+from ...spec.fusion import FusionOptions
 
 Value: TypeAlias = str | int | float | bool | None
 
@@ -36,6 +37,7 @@ class Reading:
     launches: int | None = None
     budget: int | None = None
     keep_synchronize: bool = False
+    fuse: FusionOptions | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
