@@ -41,7 +41,7 @@ def copy_study(name: str, folder: str | os.PathLike[str]) -> Path:
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError("the copy needs a new or empty folder", folder)
     unwanted = shutil.ignore_patterns("__pycache__", *(f"{other}.toml" for other in others))
-    for part in ("studies", "cuda"):
+    for part in ("studies", "cuda", "fusion"):
         shutil.copytree(
             _EXAMPLES / part, folder / part, ignore=unwanted, copy_function=shutil.copyfile
         )
