@@ -24,7 +24,7 @@ class Latencies:
 
 LATENCIES: Mapping[str, Latencies] = {
     "h100": Latencies(4, 4, 40, 23, 23, 290, 385, 16, 20),
-    "gridloom": Latencies(4, 9, 100, 15, 15, 230, 450, 9, 20),
+    "gridloom": Latencies(4, 9, 112, 15, 23, 228, 450, 9, 43),  # it has no matrix unit
 }
 
 _ACCESSES = {"ld", "ldu", "st", "cp", "tex", "tld4", "suld", "sust", "ldmatrix", "stmatrix"}
