@@ -1,6 +1,7 @@
 """Fusing two independent kernels into one, after GoPTX (Wu et al., DAC 2025)."""
 
-from ._fuse import STRATEGIES, fuse
+from ...spec.fusion import STRATEGIES
+from ._fuse import fuse
 from ._kernels import Fused, FusionError, Kernel, read_kernel
 from ._latencies import LATENCIES, Latencies
 from ._merge import Passes

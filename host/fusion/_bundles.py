@@ -55,7 +55,7 @@ class Bundler:
     def _unit(self, steps: Sequence[Instruction]) -> Unit:
         inside = Counter(name for step in steps for name in mentions(step))
         # The interpreter fuses a product only if it has no other use, which a copy would be.
-        products = (step for step in steps if _is_loose(step, "mul") and not step.guard)
+        products = (step for step in steps if _is_product(step) and not step.guard)
         own = {name for step in products for name in step.defines() if _is_set_first(name, steps)}
         own |= self._arguments & inside.keys()
         return Unit(
@@ -88,6 +88,11 @@ def _is_loose(step: Instruction, *opcodes: str) -> bool:
     return step.opcode in opcodes and floating and _ROUNDINGS.isdisjoint(step.modifiers)
 
 
+def _is_product(step: Instruction) -> bool:
+    """ptxas ends these approximations with one, which scales the result."""
+    return _is_loose(step, "mul", "div", "rcp", "sqrt", "rsqrt", "ex2", "lg2")
+
+
 def _is_set_first(name: str, steps: Sequence[Instruction]) -> bool:
     first = next(step for step in steps if name in mentions(step))
     return not first.guard and name not in first.uses()
@@ -102,7 +107,7 @@ def _products(block: Sequence[Instruction]) -> Iterator[_Span]:
             yield from ((product, at) for product in taken)
         for name in step.defines():
             holds.pop(name, None)
-            if _is_loose(step, "mul"):
+            if _is_product(step):
                 holds[name] = at
-            elif taken and step.opcode in ("mov", "neg"):
-                holds[name] = taken[0]
+            elif taken and step.opcode in ("mov", "neg", "cvt", "selp"):
+                holds[name] = min(taken)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...spec.errors import InputError
-from ..ptx import Function, Instruction, Statement, Variable
+from ...spec.fusion import STRATEGIES
+from ..ptx import Function, Instruction, Module, Statement, Variable
 from . import _halves, _limits, _shared
 from ._code import SCRATCH, TRUE, code, mentions
 from ._graph import Writer
@@ -15,8 +16,6 @@ from ._latencies import LATENCIES, Latencies
 from ._link import link
 from ._merge import Passes
 from ._strategies import Source, in_halves, in_same_threads
-
-STRATEGIES = ("weave", "vertical", "horizontal")
 
 _ALL_PASSES = Passes()
 _IDENTIFIER = re.compile(r"[A-Za-z][\w$]*|[_$][\w$]+", re.ASCII)
@@ -46,18 +45,20 @@ def fuse(
     try:
         block = _limits.common_block((first, second))
         specials = {_shared.SIZE, *(_halves.SPECIALS if horizontal else ())}
+        specials |= _limits.watched(horizontal)
         a = standalone(first.module, first.name, "a", specials)
         b = standalone(second.module, second.name, "b", specials)
         linked = link((first.module, second.module), (a, b))
         dynamic = _shared.divide((a, linked.second), (first.shared, second.shared))
-        sources = []
-        for letter, kernel in (("a", a), ("b", linked.second)):
-            _limits.check_instructions(kernel)
-            sources.append(Source.of(_shared.relocated(kernel, dynamic, letter == "b"), letter))
+        _limits.check_pair((a, linked.second), horizontal)
+        sources = [
+            Source.of(_shared.relocated(kernel, dynamic, letter == "b"), letter)
+            for letter, kernel in (("a", a), ("b", linked.second))
+        ]
 
         body = [*code(f"setp.eq.u32 {TRUE}, 0, 0;"), *_shared.prologue(dynamic)]
         if horizontal:
-            whole_warps = any(one.sync or _counts_lanes(one.kernel) for one in sources)
+            whole_warps = any(one.sync or _limits.counts_lanes(one.kernel) for one in sources)
             block = block and _limits.halved_block(block, whole_warps)
             body += _halves.prologue(block, whole_warps)
         merge = in_halves if horizontal else in_same_threads
@@ -67,7 +68,7 @@ def fuse(
 
         kernels = [source.kernel for source in sources]
         fused = Function(
-            name=name or f"{first.name}_{second.name}",
+            name=_free_name(linked.module, name, f"{first.name}_{second.name}"),
             kernel=True,
             linkage="visible",
             parameters=a.parameters + b.parameters,
@@ -76,8 +77,6 @@ def fuse(
             body=tuple(body),
         )
         module = linked.module
-        if fused.name in (*module.function, *(one.name for one in module.variables)):
-            raise FusionError(f"they already use the name {fused.name}; choose another")
         _limits.check_room(fused, module.version, dynamic, max_shared)
     except FusionError as error:
         raise FusionError(f"cannot fuse {first.name} and {second.name}: {error.cause}") from None
@@ -112,8 +111,13 @@ def _check_options(
             raise InputError(f"{kernel.name} cannot have {kernel.shared} bytes of shared memory")
 
 
-def _counts_lanes(kernel: Function) -> bool:
-    return any(name.startswith("%lane") for step in kernel.instructions() for name in step.uses())
+def _free_name(module: Module, given: str | None, default: str) -> str:
+    taken = {*module.function, *(variable.name for variable in module.variables)}
+    if given in taken:
+        raise FusionError(f"they already use the name {given}; choose another")
+    while default in taken:
+        default += "_fused"
+    return given or default
 
 
 def _variables(

@@ -54,6 +54,12 @@ class _Inliner:
         body = list(self._expand(function, rename, (kernel,), None))
         parameters = tuple(self._variables.pop(rename(one.name)) for one in function.parameters)
         used = {name for step in body if isinstance(step, Instruction) for name in mentions(step)}
+        for step in body:
+            kept = isinstance(step, Instruction) and step.opcode == "call" and step
+            if kept and not self._passed.isdisjoint(mentions(kept)):
+                raise FusionError(
+                    f"{kept.place}: the call shares a .param with one that is inlined"
+                )
         self.function = replace(
             function,
             parameters=parameters,

@@ -16,47 +16,91 @@ from itertools import count
 from ..ptx import Instruction, Integer, Name, Operand, Statement
 from ._barriers import Barriers
 from ._code import TRUE, code
-from ._graph import Unit
-from ._syncs import Sync, sync_of
+from ._graph import Graph, Unit
+from ._kernels import FusionError
+from ._syncs import Sync, barrier_operands, may_poll, sync_of
 
 
-def farewell(barriers: Barriers, roll_calls: bool) -> Unit:
+def farewell(barriers: Barriers, before: Sequence[Statement] = ()) -> Unit:
     """The end of a kernel, where its threads wait for one another."""
-    steps = list(_roll_call(None, "$left", present=False)) if roll_calls else []
-    if barriers.attended:
-        steps = [*code("$stay:"), *steps, *barriers.absence(), *code("@%f_p bra $stay;")]
-    return Unit(tuple(steps), Sync.OTHER)
+    arrival = [*barriers.absence(), *code("@%f_p bra $stay;")] if barriers.attended else []
+    steps = (*before, *arrival)
+    return Unit(steps and (*code("$stay:"), *steps), Sync.OTHER)
 
 
-def with_roll_calls(unit: Unit) -> Unit:
-    numbers = count()
+class RollCalls:
+    """The code of a warp that some lanes may have left."""
 
-    def rewrite(step: Instruction) -> Iterator[Statement]:
-        sync = sync_of(step)
-        if sync == Sync.MASKED:
-            yield from _roll_call(step.operands[-1], f"$call{next(numbers)}", present=True)
-            yield from code("and.b32 %f_mask, %f_key, %f_live;")
-            step = replace(step, operands=(*step.operands[:-1], Name("%f_mask")))
-        elif sync in (Sync.BARRIER, Sync.COUNTED):
-            yield from _roll_call(None, f"$call{next(numbers)}", present=True)
-        if sync == Sync.COUNTED:
-            # Lanes that have left cannot know of this barrier, so their warp would never arrive.
-            yield from code("setp.ne.u32 %f_p, %f_same, %f_live; @%f_p trap;")
-        yield step
+    def __init__(self, graph: Graph, barriers: Barriers) -> None:
+        self._barriers, self._labels = barriers, count()
+        steps = (step for node in graph.nodes.values() for step in node.instructions)
+        self._counted = list(dict.fromkeys(s for s in steps if sync_of(s) == Sync.COUNTED))
 
-    return unit.rewritten(rewrite)
+    def before_syncs(self, unit: Unit) -> Unit:
+        def rewrite(step: Instruction) -> Iterator[Statement]:
+            sync = sync_of(step)
+            if sync == Sync.MASKED:
+                yield from self._wait(step.operands[-1], present=True)
+                yield from code("and.b32 %f_mask, %f_key, %f_live;")
+                step = replace(step, operands=(*step.operands[:-1], Name("%f_mask")))
+            elif sync in (Sync.BARRIER, Sync.COUNTED):
+                yield from self._wait(None, present=True)
+                yield from self._announce(step if sync == Sync.COUNTED else None)
+            elif Sync.SPIN in unit.sync and (may_poll(step) or step.opcode in ("membar", "fence")):
+                # The lane that this one waits for may be waiting for a roll call.
+                yield from _roll_call(Name("%lanemask_eq"), present=True)
+            yield from self._barriers.rewrite(step)
 
+        return unit.rewritten(rewrite)
 
-def _roll_call(mask: Operand | None, label: str, *, present: bool) -> Sequence[Statement]:
-    """Without a mask, waits until no lane is at an instruction that has one."""
-    return (
-        Instruction("mov", ("b32",), (Name("%f_key"), mask or Integer(0))),
-        *code(f"""{label}:
-            match.any.sync.b32 %f_same, %f_key, -1;
-            vote.sync.ballot.b32 %f_live, {"" if present else "!"}{TRUE}, -1;
+    def farewell(self) -> Unit:
+        """A warp arrives at a barrier with a count only when all its lanes have."""
+        steps = [*self._wait(None, present=False), *self._announce(None)]
+        for number, step in enumerate(self._counted, 1):
+            barrier = barrier_operands(step)[0]
+            if not isinstance(barrier, Integer):
+                raise FusionError(
+                    f"{step.place}: a barrier's number is computed, and some threads may leave first"
+                )
+            operands: tuple[Operand, ...] = (barrier, Name("%f_count"))
+            if "red" in step.modifiers:
+                result = Name("%f_t" if "popc" in step.modifiers else "%f_p")
+                operands = (result, *operands, Name(TRUE, negated="and" not in step.modifiers))
+            steps += code(f"setp.ne.u32 %f_p, %f_which, {number}; @%f_p bra $not{number};")
+            steps += self._barriers.rewrite(replace(step, operands=operands))
+            steps += code(f"bra $stay; $not{number}:")
+        return farewell(self._barriers, steps)
+
+    def _wait(self, mask: Operand | None, *, present: bool) -> Iterator[Statement]:
+        """Without a mask, waits until no lane is at an instruction that has one."""
+        label = f"$call{next(self._labels)}"
+        yield from code(f"{label}:")
+        yield from _roll_call(mask or Integer(0), present=present)
+        yield from code(f"""
             not.b32 %f_t, %f_same;
             and.b32 %f_t, %f_t, %f_live;
             {"and.b32 %f_t, %f_t, %f_key;" if mask else ""}
             setp.ne.u32 %f_p, %f_t, 0;
-            @%f_p bra {label};"""),
-    )
+            @%f_p bra {label};""")
+
+    def _announce(self, counted: Instruction | None) -> Iterator[Statement]:
+        """Tells the lanes that have left at which barrier the others are, and its count."""
+        if not self._counted:
+            return
+        number = self._counted.index(counted) + 1 if counted else 0
+        threads = barrier_operands(counted)[1] if counted else Integer(0)
+        yield Instruction("mov", ("b32",), (Name("%f_count"), threads))
+        yield from code(f"""
+            mov.b32 %f_which, {number};
+            bfind.u32 %f_lane, %f_live;
+            shfl.sync.idx.b32 %f_which, %f_which, %f_lane, 31, -1;
+            shfl.sync.idx.b32 %f_count, %f_count, %f_lane, 31, -1;
+            setp.ne.u32 %f_p, %f_live, 0;
+            selp.b32 %f_which, %f_which, 0, %f_p;""")
+
+
+def _roll_call(key: Operand, *, present: bool) -> Iterator[Statement]:
+    yield Instruction("mov", ("b32",), (Name("%f_key"), key))
+    yield from code(f"""
+        match.any.sync.b32 %f_same, %f_key, -1;
+        vote.sync.ballot.b32 %f_live, {"" if present else "!"}{TRUE}, -1;""")

@@ -13,12 +13,39 @@ _STATIC_SHARED = 49_152
 _PARAMETER_BYTES, _MORE_PARAMETER_BYTES = 4096, 32_764
 _CLUSTERS = ("reqnctapercluster", "explicitcluster", "maxclusterrank", "blocksareclusters")
 _SUMS = ("%total_smem_size", "%aggr_smem_size")
+_RESERVED = tuple(f"%reserved_smem_offset_{part}" for part in ("begin", "end", "cap", "0", "1"))
+_WORKSPACE = ("%envreg1", "%envreg2")
+_LANES = ("%laneid", *(f"%lanemask_{relation}" for relation in ("eq", "le", "lt", "ge", "gt")))
 
 
-def check_instructions(kernel: Function) -> None:
+def watched(horizontal: bool) -> set[str]:
+    """The special registers whose readers these checks must see."""
+    return {*_SUMS, *_RESERVED, *((*_WORKSPACE, *_LANES) if horizontal else ())}
+
+
+def counts_lanes(kernel: Function) -> bool:
+    return _reads(kernel, _LANES)
+
+
+def _reads(kernel: Function, specials: Sequence[str]) -> bool:
+    return any(name in specials for step in kernel.instructions() for name in step.uses())
+
+
+def check_pair(kernels: Sequence[Function], horizontal: bool) -> None:
+    for kernel in kernels:
+        _check_instructions(kernel)
+    if all(_reads(kernel, _RESERVED) for kernel in kernels):
+        raise FusionError("both use the shared memory that CUDA reserves for cooperative groups")
+    if horizontal and all(_reads(kernel, _WORKSPACE) for kernel in kernels):
+        raise FusionError("side by side, they would use the grid's one barrier at the same time")
+
+
+def _check_instructions(kernel: Function) -> None:
     for step in kernel.instructions():
         if step.opcode == "setmaxnreg":
             cause = "sets its own number of registers"
+        elif step.opcode in ("alloca", "stackrestore"):
+            cause = "moves the stack pointer, which both would share"
         elif sync_of(step) == Sync.MASKED and "sync" not in step.modifiers:
             cause = f"has a {step.opcode} without a mask, which today's GPUs lack"
         elif any(name in _SUMS for name in step.uses()):

@@ -63,12 +63,12 @@ def _with_unguarded_syncs(body: Sequence[Statement]) -> Iterator[Statement]:
 
 
 def _pragmas(body: Sequence[Statement]) -> dict[str, Directive]:
-    """By the label before each, which for `nounroll` is that of its loop."""
+    """Each `nounroll`, by its loop's label. Other pragmas are hints about one instruction."""
     pragmas, label = {}, ""
     for step in body:
         if isinstance(step, Label):
             label = step.name
-        elif isinstance(step, Directive) and step.name == "pragma":
+        elif isinstance(step, Directive) and step.name == "pragma" and '"nounroll"' in step.words:
             pragmas[label] = step
     return pragmas
 
@@ -80,7 +80,8 @@ def _classifier(flow: Flow) -> Callable[[Instruction], Sync]:
 
     def with_writes(step: Instruction) -> Sync:
         writes = step.opcode in ("st", "red") and {"local", "param"}.isdisjoint(step.modifiers)
-        return sync_of(step) or (Sync.OTHER if writes or may_poll(step) else Sync.NONE)
+        waits = may_poll(step) or step.opcode in ("membar", "fence")
+        return sync_of(step) | (Sync.SPIN if waits else Sync.OTHER if writes else Sync.NONE)
 
     return with_writes
 
@@ -88,7 +89,9 @@ def _classifier(flow: Flow) -> Callable[[Instruction], Sync]:
 def _spins(flow: Flow, loop: Loop) -> bool:
     """Whether what another thread writes may steer a loop. Local memory counts as one register."""
     steps = [step for block in loop.blocks for step in flow.blocks[block].instructions]
-    polled = {name for step in steps if may_poll(step) for name in step.defines()}
+    fenced = any(step.opcode in ("membar", "fence") for step in steps)
+    polls = (step for step in steps if may_poll(step) or (fenced and step.opcode == "ld"))
+    polled = {name for step in polls for name in step.defines()}
     known = 0
     while known < len(polled):
         known = len(polled)

@@ -89,7 +89,7 @@ def _from_base(step: Instruction) -> Iterator[Statement]:
                 yield from code(f"add.s64 %f_address, %f_base64, {operand.offset};")
                 operand = Name("%f_address")
             else:
-                yield from code(f"add.s32 %f_t, %f_base, {operand.offset};")
-                operand = Name("%f_t")
+                yield from code(f"add.s32 %f_offset, %f_base, {operand.offset};")
+                operand = Name("%f_offset")
         operands.append(operand)
     yield replace(step, operands=tuple(operands))

@@ -7,7 +7,7 @@ from functools import cached_property
 from ..ptx.flow import EXIT
 from ._barriers import Barriers
 from ._graph import Graph, Node, Unit
-from ._leavers import farewell, with_roll_calls
+from ._leavers import RollCalls, farewell
 from ._syncs import Sync
 
 ROLL_CALLED = Sync.MASKED | Sync.COUNTED
@@ -40,14 +40,12 @@ class Side:
         }
         if not skipped:
             return cls(Graph(nodes))
-        nodes[end] = Node((farewell(barriers, roll_calls=False),), (EXIT,))
+        nodes[end] = Node((farewell(barriers),), (EXIT,))
         if not skipped & ROLL_CALLED:
             return cls(Graph(nodes), held=True)
-        careful = {
-            number: rewritten(tuple(map(with_roll_calls, node.units)))
-            for number, node in graph.nodes.items()
-        }
-        return cls(Graph(nodes), True, careful | {end: (farewell(barriers, roll_calls=True),)})
+        calls = RollCalls(graph, barriers)
+        careful = {n: tuple(map(calls.before_syncs, node.units)) for n, node in graph.nodes.items()}
+        return cls(Graph(nodes), True, careful | {end: (calls.farewell(),)})
 
     @cached_property
     def before_sync(self) -> set[int]:

@@ -74,9 +74,9 @@ def _chained(graph: Graph) -> Graph:
     return Graph(nodes)
 
 
-def sliced(graph: Graph, latencies: Latencies) -> Graph:
-    """Cuts each block before its running latency passes the kernel's mean for a block."""
-    blocks = [node.units for node in graph.nodes.values() if node.units]
+def sliced(graph: Graph, original: Graph, latencies: Latencies) -> Graph:
+    """Cuts each block before its running latency passes the mean of the original's blocks."""
+    blocks = [node.units for node in original.nodes.values() if node.units]
     mean = fmean([sum(latency(unit, latencies) for unit in units) for units in blocks] or [0])
 
     def cuts(units: Sequence[Unit]) -> Iterator[int]:

@@ -79,7 +79,7 @@ def in_same_threads(
         graph = source.graph
         if passes.merge:
             graph = _slices.with_regions_closed(graph, every=lockstep)
-            graph = _slices.sliced(graph, latencies) if passes.slice else graph
+            graph = _slices.sliced(graph, source.graph, latencies) if passes.slice else graph
             if lockstep:
                 graph = _slices.cut_at_barriers(graph)
             elif both and at:

@@ -15,8 +15,10 @@ class Sync(Flag):
     """For the lanes that its last operand names, less those that have ended."""
     WARPS = auto()
     """Several warps must run the very same instruction."""
+    SPIN = auto()
+    """It may be part of a loop that waits for a word of memory to change."""
     OTHER = auto()
-    """A warp must be together at it, or it is part of a wait through memory."""
+    """A warp must be together at it, or it may end such a wait."""
 
 
 _MASKED = ("shfl", "vote", "match", "redux", "elect")
