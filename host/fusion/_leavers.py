@@ -60,7 +60,7 @@ class RollCalls:
             barrier = barrier_operands(step)[0]
             if not isinstance(barrier, Integer):
                 raise FusionError(
-                    f"{step.place}: a barrier's number is computed, and some threads may leave first"
+                    f"{step.place}: threads may leave before a barrier with a computed number"
                 )
             operands: tuple[Operand, ...] = (barrier, Name("%f_count"))
             if "red" in step.modifiers:
