@@ -1,7 +1,7 @@
 """Fused kernels on the RTL SM, beside GoPTX (Wu et al., DAC 2025)."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
@@ -40,8 +40,6 @@ _STATES = {
     "barrier": "Barrier",
 }
 
-_Row = dict[str, Any]
-
 
 def measure(trial: Trial) -> dict[str, float | int | str]:
     """The warps of an SM in each state, on average. A point must be fused as its method says."""
@@ -76,12 +74,13 @@ def _check_outputs(results: Results) -> None:
                 )
 
 
-def _compared(results: Results) -> Iterator[_Row]:
+def _compared(results: Results) -> Iterator[dict[str, Any]]:
     """Each point, against the same pair's unfused runs."""
     for group in results.groups("pair", "occupancy").values():
         one, two = (group.one(method=method) for method in _UNFUSED)
-        for row in group if one and two else ():
-            assert one and two
+        if not (one and two):
+            continue
+        for row in group:
             yield {
                 **row,
                 "name": _METHODS.get(row["method"], row["method"]),
@@ -93,7 +92,7 @@ def _compared(results: Results) -> Iterator[_Row]:
             }
 
 
-def _change(rows: Sequence[_Row], ratio: str) -> float:
+def _change(rows: Results, ratio: str) -> float:
     return geomean(row[ratio] for row in rows) - 1
 
 
@@ -205,9 +204,9 @@ def _launches(results: Results, page: Page) -> None:
     table = []
     for (occupancy, method), group in results.groups("occupancy", "method").items():
         both = [
-            (paid, free)
-            for paid in group.where(section="launches")
-            if (free := group.one(section="sm", pair=paid["pair"]))
+            (row, twin)
+            for row in group.where(section="launches")
+            if (twin := group.one(section="sm", pair=row["pair"]))
         ]
         if both:
             paid, free = (fmean(row["cycles"] for row in side) for side in zip(*both, strict=True))
