@@ -1,16 +1,19 @@
 """What the launch-time analysis says of each launch and the next."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ...spec.progress import Progress
 from ...spec.workload import Waypoint
-from ..dependencies import KINDS, DependencyGraph
+from ..cuda.operations import Capture, CreateStream, HostWrite, Launch, Memset, Operation
+from ..dependencies import KINDS, DependencyGraph, foresee
 
 
 @dataclass
 class Gap:
-    """All from one launch to the next."""
+    """All from one launch to the next. A write of the host counts as a transfer."""
 
     kinds: int = 0
     """The hazards between the two launches themselves, as `KINDS`."""
@@ -27,14 +30,32 @@ class Gap:
         if self.host_waits:
             return "the host waits between them"
         if self.through_transfer:
-            return "a copy or memset must come between them"
+            return "a copy or a write must come between them"
         return None
 
 
-def gaps(graph: DependencyGraph) -> list[Gap]:
-    """One after each launch but the last.
+def gaps(capture: Capture, keep_synchronize: bool, progress: Progress) -> list[Gap]:
+    """One after each launch but the last."""
+    shown = replace(capture, operations=tuple(_with_writes_as_memsets(capture)))
+    return _gaps(foresee(shown, keep_synchronize=keep_synchronize, progress=progress).graph)
 
-    The graph has edges only from a byte's last writers and readers, so a hazard may be a path.
+
+def _with_writes_as_memsets(capture: Capture) -> Iterator[Operation]:
+    """The analysis leaves the host's own writes out, since they never move."""
+    created = (one.stream for one in capture.operations if isinstance(one, CreateStream))
+    stream, in_waves = max(created, default=0) + 1, False
+    for operation in capture.operations:
+        if isinstance(operation, Launch):
+            in_waves = operation.links is not None
+        if isinstance(operation, HostWrite) and not in_waves:
+            yield Memset(to=operation.address, value=0, width=len(operation.data), stream=stream)
+        else:
+            yield operation
+
+
+def _gaps(graph: DependencyGraph) -> list[Gap]:
+    """The graph has edges only from a byte's last writers and readers, so a hazard may be a path.
+
     Between adjacent launches, a path has nothing but joins and the transfers between them.
     """
     launches, waypoints = len(graph.launches), graph.waypoints

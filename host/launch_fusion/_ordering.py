@@ -13,6 +13,7 @@ from ..cuda.operations import (
     Copy,
     CreateStream,
     Free,
+    HostWrite,
     Launch,
     Load,
     Memset,
@@ -32,7 +33,7 @@ def reordered(
 ) -> tuple[list[Operation], list[Operation]]:
     """What comes before `fused`, which is in the second launch's stream, and what comes after.
 
-    `needs_first` says which transfers must come after. `events` gives unused numbers.
+    `needs_first` says which transfers and host writes come after. `events` gives unused numbers.
     """
     if not between and first_stream == fused.stream:
         return [], []
@@ -51,14 +52,14 @@ def reordered(
                 own, other = (after, before) if next(late) else (before, after)
                 own.append(operation)
                 other.append(_stand_in(operation, events))
+            case HostWrite():
+                (after if next(late) else before).append(operation)
             case Free():
                 before.append(Synchronize())
                 after.append(operation)
             case RecordEvent() | WaitEvent() | Synchronize():
                 before.append(operation)
                 after.append(operation)
-            case _:
-                raise ValueError(f"a {type(operation).__name__} cannot be moved past a launch")
     before.append(WaitEvent(event=ready, stream=fused.stream))
     after.append(RecordEvent(event=next(events), stream=fused.stream))
     return before, after

@@ -12,16 +12,7 @@ from ...spec.fusion import FusionOptions, FusionReport, LaunchPairs
 from ...spec.gpu import check_gpu
 from ...spec.progress import Progress, silent
 from ..cuda import Observer
-from ..cuda.operations import (
-    Capture,
-    CreateStream,
-    HostWrite,
-    Launch,
-    Load,
-    Operation,
-    RecordEvent,
-)
-from ..dependencies import foresee
+from ..cuda.operations import Capture, CreateStream, Launch, Load, Operation, RecordEvent
 from ..interpreter import kernel_name
 from ._check import check_fused, observe
 from ._hazards import Gap, gaps
@@ -55,8 +46,7 @@ def fuse_launches(
     if sm == "rtl":
         check_gpu(config)
     original = observe(capture, budget, progress)
-    graph = foresee(capture, keep_synchronize=keep_synchronize, progress=progress).graph
-    program = _Program(capture.operations, gaps(graph))
+    program = _Program(capture.operations, gaps(capture, keep_synchronize, progress))
     fuser = Fuser(program.loads, options, config, sm == "rtl")
 
     verdicts: dict[int, FusedKernel | str] = {}
@@ -98,8 +88,6 @@ class _Program:
             return "a wave of a DepLink launch keeps its declared edges"
         if reason := self.gaps[number].obstacle():
             return reason
-        if any(isinstance(one, HostWrite) for one in self._between(number)):
-            return "the host writes managed or pinned memory between them"
         if self._priorities[first.stream] != self._priorities[second.stream]:
             return "their streams differ in priority"
         if first.grid != second.grid:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gridloom.host.cuda import Device, find_nvcc, read_capture, replay, write_capture
-from gridloom.host.cuda.operations import Allocate, HostWrite, Launch, Load, Synchronize
+from gridloom.host.cuda import Device, DeviceArray, find_nvcc, read_capture, replay, write_capture
+from gridloom.host.cuda.operations import Allocate, HostWrite, Launch, Load
 from gridloom.host.deplink import DepLink
 from gridloom.host.launch_fusion import _kernels, fuse_launches
 from gridloom.spec.config import PRESETS
@@ -63,7 +63,7 @@ BETWEEN = {
     "upload over the first's input": (lambda d, a: d.write(a[1], 9), None),
     "free": (lambda d, a: d.free(a[1]), None),
     "download": (lambda d, a: d.read(a[1]), "the host waits between them"),
-    "relay": (lambda d, a: d.copy(a[3], a[0]), "a copy or memset must come between them"),
+    "relay": (lambda d, a: d.copy(a[3], a[0]), "a copy or a write must come between them"),
 }
 
 
@@ -78,15 +78,30 @@ def test_what_may_stand_between_them(device, arrays, name):
     assert outcomes(device, keep_synchronize=True)[0]
 
 
-def test_memory_that_the_host_reaches_keeps_its_waits_and_writes(device, arrays):
-    managed = device._recorder.allocate(4, "managed", "shared with the host")
-    for step in range(3):
-        device.launch("add", 2, 32, arrays[step], arrays[3], 1)
-        device._recorder.execute(Synchronize() if step else HostWrite(address=managed, data=b"1"))
-    assert list(outcomes(device).values()) == [
-        "the host writes managed or pinned memory between them",
-        "the host waits between them",
-    ]
+@pytest.mark.parametrize(
+    ("written", "reason"),
+    [((0,), None), ((1,), None), ((0, 1), "a copy or a write must come between them")],
+)
+def test_a_write_of_the_host_moves_like_a_copy(device, arrays, written, reason):
+    managed = DeviceArray(
+        device._recorder.allocate(256, "managed", "inputs"), (64,), np.dtype("u4")
+    )
+    halves = [replace(managed, address=managed.address + at, shape=(32,)) for at in (0, 128)]
+    device.launch("add", 1, 32, arrays[0], halves[0], 1)
+    device._recorder.execute(
+        HostWrite(address=halves[written[0]].address, data=b"x" * 128 * len(written))
+    )
+    device.launch("add", 1, 32, arrays[1], halves[1], 1)
+    device.read(arrays[0]), device.read(arrays[1])
+    assert outcomes(device) == {0: reason}
+
+
+def test_a_synchronize_counts_while_the_host_can_see_the_gpus_memory(device, arrays):
+    device._recorder.allocate(4, "pinned", "stage")
+    for array in arrays[:2]:
+        device.launch("add", 2, 32, array, arrays[3], 1)
+        device.synchronize()
+    assert outcomes(device) == {0: "the host waits between them"}
 
 
 def test_launches_must_be_alike(device, arrays):
