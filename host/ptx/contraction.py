@@ -14,6 +14,8 @@ _PLAIN = (("f32",), ("ftz", "f32"), ("f64",))
 _REACH = 512
 """Statements after a product in which its sums are looked for, which keeps the pass linear."""
 _ENDS_A_RUN = ("bra", "brx", "call", "ret", "exit")
+_BRANCHED_AROUND = ("ld", "st", "atom", "red", "bar", "barrier", "shfl", "vote", "match", "redux")
+"""With a guard, each of these is a basic block of its own to ptxas."""
 
 
 def contracted(module: Module) -> Module:
@@ -78,6 +80,8 @@ def _sums_of(
     for place in range(at + 1, min(at + _REACH, len(body))):
         step = body[place]
         if not isinstance(step, Instruction) or step.opcode in _ENDS_A_RUN:
+            return
+        if step.guard and step.opcode in _BRANCHED_AROUND:
             return
         alike = _is_plain(step, "add", "sub") and step.modifiers == product.modifiers
         if alike and product.operands[0] in step.operands[1:]:

@@ -46,6 +46,8 @@ def test_fused(body, fused):
         "mul.f32 a, a, b; add.f32 d, a, c",
         "mul.f32 t, a, b; add.f32 d, t, t",
         "@p mul.f32 t, a, b; add.f32 d, t, c",
+        "mul.f32 t, a, b; @p bar.sync 0; add.f32 d, t, c",
+        "mul.f32 t, a, b; @p ld.f32 c, [q]; add.f32 d, t, c",
         "mul.f32 t, a, b; again: add.f32 d, t, c",
     ],
 )
