@@ -7,16 +7,17 @@ a fresh label. The array has a table that is only read, counters, and then each 
 LOCK = 72
 OWN_START, OWN_WORDS = 80, 8
 
-START = """.version 8.0
+HEAD = """.version 8.0
 .target sm_80
 .address_size 64
-.func (.param .b32 result) blend(.param .b64 pointer, .param .align 4 .b8 pair[8]) {{
+.func (.param .b32 result) blend(.param .b64 pointer, .param .align 4 .b8 pair[8]) {
 .reg .b32 r<3>; .reg .b64 w; .reg .pred p;
 ld.param.b64 w, [pointer]; ld.param.b32 r0, [pair]; ld.param.u8 r1, [pair+5];
 setp.lt.u32 p, r1, 99; st.param.b32 [result], r1; @p ret;
 ld.u32 r2, [w]; st.u32 [w], r0; add.u32 r2, r2, r1; st.param.b32 [result], r2;
-}}
-.visible .entry random(.param .u64 array, .param .u32 first, .param .u32 second) {{
+}
+"""
+START = """.visible .entry random(.param .u64 array, .param .u32 first, .param .u32 second) {{
 .reg .b32 v<{registers}>, n<4>, t, u, big, small, id, thread, place, slot, sum;
 .reg .b64 base, own, w, z; .reg .pred p, q; .reg .f32 f, g;
 .local .align 8 .b8 stack[32]; .shared .align 8 .b32 slots[{threads}];

@@ -88,7 +88,7 @@ class _Writer:
             self._add(f"{self._condition(uniform=False)} @p ret; bar.sync 0;")
         for number in range(self._registers):
             self._add(f"mad.lo.u32 sum, sum, 33, v{number};")
-        return "\n".join([*self._lines, pieces.END])
+        return pieces.HEAD + "\n".join([*self._lines, pieces.END])
 
     def _add(self, template: str) -> None:
         rng = self._rng

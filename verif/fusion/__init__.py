@@ -1,0 +1,1 @@
+"""What the tests of kernel fusion share: generated kernels, the oracle, and a run on a real GPU."""
