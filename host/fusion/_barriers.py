@@ -1,14 +1,76 @@
 """Each kernel's barriers among the sixteen that a block has."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..ptx import Function, Instruction, Integer, Name, Operand, Statement
-from ._code import TRUE, code
+from ..ptx import Function, Instruction, Integer, Name, Operand, Statement, Variable
+from ._code import code
+from ._graph import negated
 from ._kernels import FusionError
 from ._syncs import Sync, barrier_operands, is_barrier, sync_of
 
 _BARRIERS = 16
+
+ATTENDANCE = (
+    *(Variable(f"${letter}attendance", "shared", "b32", shape=(3,)) for letter in "ab"),
+    *(Variable(f"%{letter}round", "reg", "b32") for letter in "ab"),
+)
+
+
+@dataclass(frozen=True)
+class Attendance:
+    """A barrier at which threads that have left the kernel go on arriving, until all have.
+
+    Threads count their rounds. One that is still there stores the round's number before it
+    arrives, and those that have left look for it afterwards. Rounds take turns with two words, so
+    a late reader is safe. What the words held at first can only add two idle rounds.
+
+    `barrier.red` would do without memory, but ptxas 13.0 puts its result in a wrong register when
+    a warp's lanes arrive from two places. So the kernel's own reductions use a third word.
+    """
+
+    letter: str
+    barrier: Instruction
+
+    def start(self) -> Sequence[Statement]:
+        return code(f"mov.u32 %{self.letter}round, 0;")
+
+    def presence(self) -> Iterator[Statement]:
+        yield from self._next_round()
+        yield from code(f"st.volatile.shared.u32 [%f_word], %{self.letter}round;")
+        yield self.barrier
+
+    def absence(self) -> Iterator[Statement]:
+        """`%f_p` then says whether any thread is still there."""
+        yield from self._next_round()
+        yield self.barrier
+        yield from code(f"""
+            ld.volatile.shared.u32 %f_t, [%f_word];
+            setp.eq.u32 %f_p, %f_t, %{self.letter}round;""")
+
+    def count(self, step: Instruction, half: int) -> Iterator[Statement]:
+        """What follows each of the two rounds of a reduction, whose word only ever grows."""
+        result, *_, vote = step.operands
+        word = f"[${self.letter}attendance+8]"
+        assert isinstance(vote, Name)
+        if half == 0:
+            (add,) = code(f"red.shared.add.u32 {word}, 1;")
+            assert isinstance(add, Instruction)
+            yield replace(add, guard=negated(vote) if "and" in step.modifiers else vote)
+            return
+        yield from code(f"ld.volatile.shared.u32 %f_t, {word}; sub.u32 %f_t, %f_t, %f_before;")
+        if "popc" in step.modifiers:
+            yield Instruction("mov", ("u32",), (result, Name("%f_t")))
+        else:
+            relation = "eq" if "and" in step.modifiers else "ne"
+            yield Instruction("setp", (relation, "u32"), (result, Name("%f_t"), Integer(0)))
+
+    def _next_round(self) -> Sequence[Statement]:
+        return code(f"""
+            add.u32 %{self.letter}round, %{self.letter}round, 1;
+            and.b32 %f_t, %{self.letter}round, 1;
+            mov.u32 %f_word, ${self.letter}attendance;
+            mad.lo.u32 %f_word, %f_t, 4, %f_word;""")
 
 
 @dataclass(frozen=True)
@@ -18,50 +80,28 @@ class Barriers:
     numbers: Mapping[Operand, Operand]
     threads: Name | None
     """The kernel's threads, if they are not all of the block's."""
-    attended: Operand | None
-    """If threads that have left the kernel go on arriving at its barriers, the one that it uses."""
-    counting: bool
-    """Its own barriers reduce, so that attendance cannot be taken with the same instruction."""
+    attendance: Attendance | None
 
-    def rewrite(self, step: Instruction) -> Iterator[Statement]:
+    def rewrite(
+        self, step: Instruction, before_round: Callable[[], Iterable[Statement]] = tuple
+    ) -> Iterator[Statement]:
         if not is_barrier(step):
             yield step
-        elif self.attended and sync_of(step) == Sync.BARRIER:
-            yield from self._attend(step, Name(TRUE))
+        elif self.attendance and sync_of(step) == Sync.BARRIER:
+            reduces = "red" in step.modifiers
+            if reduces:
+                word = f"[${self.attendance.letter}attendance+8]"
+                yield from code(f"ld.volatile.shared.u32 %f_before, {word};")
+            for half in range(1 + reduces):
+                yield from before_round()
+                yield from self.attendance.presence()
+                yield from self.attendance.count(step, half) if reduces else ()
         else:
             number, *count = barrier_operands(step)
             own = self.numbers.get(number, number), *(count or filter(None, [self.threads]))
-            first, *_, last = step.operands[0], step.operands[-1]
+            first, last = step.operands[0], step.operands[-1]
+            yield from before_round()
             yield replace(step, operands=(first, *own, last) if "red" in step.modifiers else own)
-
-    def absence(self) -> list[Statement]:
-        """The arrival of a thread that has left. `%f_p` then says whether any has not."""
-        steps = list(self._attend(Instruction("bar", ("sync",)), Name(TRUE, negated=True)))
-        return [*steps, *code("setp.ne.u32 %f_p, %f_count, 0;") * self.counting]
-
-    def _attend(self, step: Instruction, present: Name) -> Iterator[Statement]:
-        """All that arrive at a barrier must ask for the same reduction."""
-        assert self.attended
-        own = self.attended, *filter(None, [self.threads])
-
-        def reduce(words: tuple[str, str], result: str, vote: Operand) -> Instruction:
-            operands = Name(result), *own, vote
-            return replace(step, opcode="barrier", modifiers=("red", *words), operands=operands)
-
-        if not self.counting:
-            yield reduce(("or", "pred"), "%f_p", present)
-            return
-        reduces = "red" in step.modifiers
-        yield reduce(("popc", "u32"), "%f_count", present)
-        yield reduce(("popc", "u32"), "%f_t", step.operands[-1] if reduces else present)
-        if reduces:
-            result, ayes = step.operands[0], Name("%f_t")
-            if "popc" in step.modifiers:
-                yield Instruction("mov", ("u32",), (result, ayes))
-            elif "and" in step.modifiers:
-                yield Instruction("setp", ("eq", "u32"), (result, ayes, Name("%f_count")))
-            else:
-                yield Instruction("setp", ("ne", "u32"), (result, ayes, Integer(0)))
 
 
 def assign_barriers(
@@ -70,7 +110,7 @@ def assign_barriers(
     """No number is used by both."""
     own = [[step for step in kernel.instructions() if is_barrier(step)] for kernel in kernels]
     assigned, taken = [], 0
-    for kernel, steps, attends in zip(kernels, own, attended, strict=True):
+    for letter, kernel, steps, attends in zip("ab", kernels, own, attended, strict=True):
         for step in steps:
             if not barrier_operands(step):
                 raise FusionError(f"{step.place}: a barrier of {kernel.name} has no number")
@@ -90,10 +130,14 @@ def assign_barriers(
                 f"{kernel.name} uses a barrier both with and without a count of threads, "
                 "and some of its threads may not get there"
             )
-        # All threads must be at the same one, so one number serves.
-        one = new[barrier_operands(whole[0])[0]] if attends else None
-        one = Integer(0) if isinstance(one, Name) else one
-        assigned.append(Barriers(new, threads, one, any("red" in s.modifiers for s in whole)))
+        attendance = None
+        if attends:
+            # All threads must be at the same one, so one number serves.
+            one = new[barrier_operands(whole[0])[0]]
+            one = one if isinstance(one, Integer) else Integer(0)
+            operands = (one, threads) if threads else (one,)
+            attendance = Attendance(letter, Instruction("barrier", ("sync",), operands))
+        assigned.append(Barriers(new, threads, attendance))
     if taken > _BARRIERS:
         raise FusionError(f"they need {taken} barriers, and a block has {_BARRIERS}")
     return assigned

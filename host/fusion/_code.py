@@ -13,7 +13,7 @@ _SCRATCH = {
     "pred": ("true", "p", "q", "second"),
     "b32": (
         *("key", "same", "live", "t", "mask", "count", "threads", "size_a", "size_b", "base"),
-        *("offset", "which", "lane"),
+        *("offset", "which", "lane", "word", "before"),
         *(f"{stem}_{axis}" for stem in ("tid", "ntid") for axis in "xyz"),
     ),
     "b64": ("base64", "address"),

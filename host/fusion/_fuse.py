@@ -8,8 +8,9 @@ from ...spec.errors import InputError
 from ...spec.fusion import STRATEGIES
 from ..ptx import Function, Instruction, Module, Statement, Variable
 from . import _halves, _limits, _shared
+from ._barriers import ATTENDANCE
 from ._code import SCRATCH, TRUE, code, mentions
-from ._graph import Writer
+from ._graph import Writer, original
 from ._inline import standalone
 from ._kernels import Fused, FusionError, Kernel
 from ._latencies import LATENCIES, Latencies
@@ -124,6 +125,8 @@ def _variables(
     kernels: Sequence[Function], body: Sequence[Statement], writer: Writer
 ) -> tuple[Variable, ...]:
     known = {one.name: one for kernel in kernels for one in kernel.variables}
-    copies = (replace(known[old], name=new) for new, old in writer.copies.items())
+    copies = (replace(known[original(new, known)], name=new) for new in writer.copies)
     used = {name for step in body if isinstance(step, Instruction) for name in mentions(step)}
-    return tuple(one for one in (*known.values(), *copies, *SCRATCH) if one.name in used)
+    return tuple(
+        one for one in (*known.values(), *copies, *SCRATCH, *ATTENDANCE) if one.name in used
+    )

@@ -1,6 +1,6 @@
 """Code as a graph whose nodes can be copied and mixed, and from that to statements again."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +18,8 @@ class Unit:
     sync: Sync = Sync.NONE
     private: frozenset[str] = frozenset()
     """The variables that only it mentions. Each copy gets its own, as it does of the labels."""
+    parts: bool = False
+    """A warp's lanes may take different ways through it."""
 
     @cached_property
     def instructions(self) -> list[Instruction]:
@@ -65,6 +67,7 @@ class Graph(Flow):
         self._connect({number: node.successors for number, node in nodes.items()})
         self.nodes = {number: nodes[number] for number in reversed(list(self.successors))}
         """Each before its successors, except round loops."""
+        self._units: dict[int, Unit] = {}
 
     def region(self, test: int) -> set[int]:
         """What threads that part at a test may run before they meet again."""
@@ -90,29 +93,31 @@ class Graph(Flow):
 
     def as_unit(self, test: int) -> Unit:
         """A test and its region, up to where its threads meet again."""
-        stop = self.post_dominator[test]
-        inside = {
-            number: replace(
-                node, successors=tuple(EXIT if to == stop else to for to in node.successors)
-            )
-            for number in (test, *self.region(test))
-            for node in [self.nodes[number]]
-        }
-        units = [unit for node in inside.values() for unit in node.units]
-        writer = Writer(f"$R{test}_", keep_variables=True)
-        return Unit(
-            tuple(writer.statements(inside, test)),
-            union(unit.sync for unit in units),
-            frozenset(name for unit in units for name in unit.private),
-        )
+        if test not in self._units:
+            stop, inside = self.post_dominator[test], {}
+            for number in (test, *self.region(test)):
+                successors = (EXIT if to == stop else to for to in self.nodes[number].successors)
+                inside[number] = replace(self.nodes[number], successors=tuple(successors))
+            writer = Writer(f"$R{test}_")
+            statements = tuple(writer.statements(inside, test))
+            sync = union(node.sync for node in inside.values())
+            self._units[test] = Unit(statements, sync, frozenset(writer.copies), parts=True)
+        return self._units[test]
+
+
+def original(copy: str, names: Container[str]) -> str:
+    """Of `names`, the variable that a `Writer` made a copy of, or a copy of a copy."""
+    while copy not in names and "$" in copy[1:]:
+        copy = copy.rpartition("$")[0]
+    return copy
 
 
 class Writer:
-    """Lays nodes out in a row. `copies` gives the original of each variable that it made."""
+    """Lays nodes out in a row. `copies` are the variables that it made."""
 
-    def __init__(self, prefix: str, *, keep_variables: bool = False) -> None:
-        self.copies: dict[str, str] = {}
-        self._prefix, self._keep_variables, self._count = prefix, keep_variables, 0
+    def __init__(self, prefix: str) -> None:
+        self.copies: list[str] = []
+        self._prefix, self._count = prefix, 0
 
     def statements(self, nodes: Mapping[int, Node], entry: int) -> Iterator[Statement]:
         """Code that falls off its end at `EXIT`. A test's second successor follows it if it can."""
@@ -147,10 +152,10 @@ class Writer:
             for step in unit.statements
             if isinstance(step, Label | Directive)
         )
-        variables = () if self._keep_variables else sorted(unit.private)
+        variables = sorted(unit.private)
         if not (own := [*filter(None, labels), *variables]):
             return unit.statements
         self._count += 1
-        names = {name: f"{name}${self._count}" for name in own}
-        self.copies.update((names[name], name) for name in variables)
+        names = {name: f"{name}$c{self._count}" for name in own}
+        self.copies += (names[name] for name in variables)
         return [with_names(step, lambda name: names.get(name, name)) for step in unit.statements]

@@ -2,7 +2,7 @@
 
 Barriers and shuffles do not wait for a thread that has ended. But one that has merely gone on to
 the other kernel has not ended. So it stays at the end of the first, and arrives at each barrier
-with a vote that it has left, until all vote so.
+until all have left.
 
 If only some lanes of a warp have left, the others must also drop them from their masks. That warp
 runs a copy of the kernel in which the whole warp holds a roll call before each synchronization. A
@@ -23,7 +23,8 @@ from ._syncs import Sync, barrier_operands, may_poll, sync_of
 
 def farewell(barriers: Barriers, before: Sequence[Statement] = ()) -> Unit:
     """The end of a kernel, where its threads wait for one another."""
-    arrival = [*barriers.absence(), *code("@%f_p bra $stay;")] if barriers.attended else []
+    attendance = barriers.attendance
+    arrival = [*attendance.absence(), *code("@%f_p bra $stay;")] if attendance else []
     steps = (*before, *arrival)
     return Unit(steps and (*code("$stay:"), *steps), Sync.OTHER)
 
@@ -38,18 +39,18 @@ class RollCalls:
 
     def before_syncs(self, unit: Unit) -> Unit:
         def rewrite(step: Instruction) -> Iterator[Statement]:
-            sync = sync_of(step)
-            if sync == Sync.MASKED:
+            def before_round() -> Iterator[Statement]:
+                yield from self._wait(None, present=True)
+                yield from self._announce(step if sync_of(step) == Sync.COUNTED else None)
+
+            if sync_of(step) == Sync.MASKED:
                 yield from self._wait(step.operands[-1], present=True)
                 yield from code("and.b32 %f_mask, %f_key, %f_live;")
                 step = replace(step, operands=(*step.operands[:-1], Name("%f_mask")))
-            elif sync in (Sync.BARRIER, Sync.COUNTED):
-                yield from self._wait(None, present=True)
-                yield from self._announce(step if sync == Sync.COUNTED else None)
             elif Sync.SPIN in unit.sync and (may_poll(step) or step.opcode in ("membar", "fence")):
                 # The lane that this one waits for may be waiting for a roll call.
                 yield from _roll_call(Name("%lanemask_eq"), present=True)
-            yield from self._barriers.rewrite(step)
+            yield from self._barriers.rewrite(step, before_round)
 
         return unit.rewritten(rewrite)
 
@@ -58,16 +59,13 @@ class RollCalls:
         steps = [*self._wait(None, present=False), *self._announce(None)]
         for number, step in enumerate(self._counted, 1):
             barrier = barrier_operands(step)[0]
-            if not isinstance(barrier, Integer):
+            if "red" in step.modifiers or not isinstance(barrier, Integer):
                 raise FusionError(
-                    f"{step.place}: threads may leave before a barrier with a computed number"
+                    f"{step.place}: threads may leave before a barrier with a computed number, "
+                    "or one with a count that reduces"
                 )
-            operands: tuple[Operand, ...] = (barrier, Name("%f_count"))
-            if "red" in step.modifiers:
-                result = Name("%f_t" if "popc" in step.modifiers else "%f_p")
-                operands = (result, *operands, Name(TRUE, negated="and" not in step.modifiers))
             steps += code(f"setp.ne.u32 %f_p, %f_which, {number}; @%f_p bra $not{number};")
-            steps += self._barriers.rewrite(replace(step, operands=operands))
+            steps += self._barriers.rewrite(replace(step, operands=(barrier, Name("%f_count"))))
             steps += code(f"bra $stay; $not{number}:")
         return farewell(self._barriers, steps)
 

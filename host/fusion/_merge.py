@@ -11,8 +11,10 @@ Any order of the two kernels' steps computes the same, so the rules here are abo
   block's threads take one path.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import count
 from typing import NamedTuple
 
 from ..ptx import Instruction, Integer, Name
@@ -20,7 +22,7 @@ from ..ptx.flow import EXIT
 from ._graph import Graph, Node, Unit, negated
 from ._kernels import FusionError
 from ._latencies import Latencies
-from ._side import Side
+from ._side import JOIN, Side
 from ._syncs import Sync
 from ._weave import woven
 
@@ -40,78 +42,76 @@ class Passes:
 
 class _Mode(Enum):
     TOGETHER = auto()
-    REGION = auto()
-    """One side runs until `until`, with its lanes apart."""
     ALONE = auto()
     """One side runs to its end, and then the other."""
     CAREFUL = auto()
-    """The same, with roll calls."""
-    DOUBT = auto()
-    """Not all of a warp's lanes took a test's likelier arm."""
+    """The same, for a warp whose lanes may be apart."""
 
 
 class _State(NamedTuple):
     at: tuple[int, int]
     mode: _Mode = _Mode.TOGETHER
     side: int = 0
-    until: int = EXIT
-    """Where a region ends; in doubt, the mode before."""
 
     def moved(self, side: int, to: int) -> "_State":
         return self._replace(at=(self.at[0], to) if side else (to, self.at[1]))
 
 
-class Merge:
+class _Merge:
     def __init__(
-        self,
-        sides: tuple[Side, Side],
-        passes: Passes,
-        latencies: Latencies,
-        *,
-        lockstep: bool,
-        max_instructions: int,
+        self, sides: Sequence[Side], passes: Passes, latencies: Latencies, lockstep: bool
     ) -> None:
         self._sides, self._passes, self._latencies = sides, passes, latencies
         self._lockstep = lockstep
         self._numbers: dict[_State, int] = {}
         self._fresh: list[_State] = []
-        self.parted = False
-        """The warps of a block may run different copies of an instruction."""
+        self._nodes: dict[int, Node] = {}
+        self._names, self._size = count(1), 0
 
-        start = _State((0, 0), _Mode.TOGETHER if passes.merge else _Mode.ALONE)
-        nodes, size = {0: Node((), (self._number(start),))}, 0
+    def graph(self, max_instructions: int) -> Graph:
+        start = _State((0, 0), _Mode.TOGETHER if self._passes.merge else _Mode.ALONE)
+        self._add(Node((), (self._number(start),)), 0)
         while self._fresh:
             state = self._fresh.pop()
-            nodes[self._numbers[state]] = node = self._node(state)
-            size += len(node.instructions) + bool(node.test)
-            if size > max_instructions:
+            self._add(self._node(state), self._numbers[state])
+            if self._size > max_instructions:
                 raise FusionError(
                     f"the merged graph passes {max_instructions:,} instructions; raise the limit"
-                    + ", or try without slicing or with another strategy" * passes.merge
+                    + ", or try without slicing or with another strategy" * self._passes.merge
                 )
-        self.graph = Graph(nodes)
+        return Graph(self._nodes)
+
+    def _add(self, node: Node, number: int | None = None) -> int:
+        number = next(self._names) if number is None else number
+        self._nodes[number] = node
+        self._size += len(node.instructions) + bool(node.test)
+        return number
 
     def _number(self, state: _State) -> int:
-        if state.mode == _Mode.REGION and state.at[state.side] == state.until:
-            state = _State(state.at)
         if state.at == (EXIT, EXIT):
             return EXIT
-        ended = state.at.index(EXIT) if EXIT in state.at else None
-        if ended is not None and (state.mode == _Mode.TOGETHER or state.side == ended):
-            state = _State(state.at, _Mode.ALONE, 1 - ended)
+        if EXIT in state.at and state.mode == _Mode.TOGETHER:
+            state = _State(state.at, _Mode.ALONE, 1 - state.at.index(EXIT))
         if state not in self._numbers:
-            self._numbers[state] = len(self._numbers) + 1
+            self._numbers[state] = next(self._names)
             self._fresh.append(state)
         return self._numbers[state]
 
     def _own(self, state: _State, side: int) -> Node:
         return self._sides[side].graph.nodes[state.at[side]]
 
+    def _is_fragile(self, state: _State) -> bool:
+        """Whether an instruction lies ahead at which ptxas takes the warp to be together."""
+        return any(
+            at in side.before_aligned for at, side in zip(state.at, self._sides, strict=True)
+        )
+
     def _node(self, state: _State) -> Node:
-        if state.mode == _Mode.DOUBT:
-            return self._second_vote(state)
-        moving = (0, 1) if state.mode == _Mode.TOGETHER else (state.side,)
-        for side in moving:
+        if state.at[state.side] == EXIT:
+            other = _State(state.at, _Mode.ALONE, 1 - state.side)
+            joins = self._passes.avoid_deadlock and self._is_fragile(state)
+            return Node((JOIN,) * joins, (self._number(other),))
+        for side in (0, 1) if state.mode == _Mode.TOGETHER else (state.side,):
             if self._own(state, side).test:
                 return self._test(state, side)
         if state.mode == _Mode.TOGETHER:
@@ -121,7 +121,12 @@ class Merge:
     def _advance(self, state: _State, side: int) -> Node:
         node, careful = self._own(state, side), self._sides[side].careful
         units = careful[state.at[side]] if careful and state.mode == _Mode.CAREFUL else node.units
-        return Node(units, (self._number(state.moved(side, node.successors[0])),))
+        return self._step(state, units, state.moved(side, node.successors[0]))
+
+    def _step(self, state: _State, units: Sequence[Unit], following: _State) -> Node:
+        if self._is_fragile(state) and state.mode != _Mode.CAREFUL:
+            units = [new for unit in units for new in (unit, *[JOIN] * unit.parts)]
+        return Node(tuple(units), (self._number(following),))
 
     def _together(self, state: _State) -> Node:
         first, second = nodes = self._own(state, 0), self._own(state, 1)
@@ -129,7 +134,7 @@ class Merge:
         if self._lockstep:
             waiting = [_is_plain_barrier(node) for node in nodes]
             if all(waiting):
-                return Node(first.units, (self._number(both),))
+                return self._step(state, first.units, both)
             for side in (0, 1):
                 if waiting[1 - side] and state.at[side] in self._sides[side].before_barrier:
                     return self._advance(state, side)
@@ -139,54 +144,58 @@ class Merge:
             and state.at[0] in self._sides[0].before_sync
         ):
             return self._advance(state, 0)
-        units = first.units + second.units
         if self._passes.weave:
-            units = tuple(woven(first.units, second.units, self._latencies))
-        return Node(units, (self._number(both),))
+            return self._step(state, woven(first.units, second.units, self._latencies), both)
+        return self._step(state, first.units + second.units, both)
 
     def _test(self, state: _State, side: int) -> Node:
-        node, together = self._own(state, side), state.mode == _Mode.TOGETHER
-        if node.divergent and (together or self._parted(state, side) not in (None, state)):
-            self.parted = True
-            if self._parted(state, side):
-                return self._first_vote(state, side)
+        node, own, at = self._own(state, side), self._sides[side], state.at[side]
+        if node.divergent and state.mode != _Mode.CAREFUL:
+            if at in own.guards:
+                if (parted := self._parted(state, side)) != state:
+                    return self._votes(state, side, self._number(parted), every=True)
+            elif state.mode == _Mode.TOGETHER or self._is_fragile(state):
+                meeting = self._number(state.moved(side, own.graph.post_dominator[at]))
+                region = Node((own.graph.as_unit(at), JOIN), (meeting,))
+                if state.mode == _Mode.ALONE:
+                    return region
+                return self._votes(state, side, self._add(region), every=False)
         arms = (self._number(state.moved(side, to)) for to in node.successors)
         return Node((), tuple(arms), node.test)
 
-    def _parted(self, state: _State, side: int) -> _State | None:
-        """Where a warp goes that disagrees about a test, if that matters."""
-        own, at = self._sides[side], state.at[side]
-        if state.mode in (_Mode.REGION, _Mode.CAREFUL):
-            return None
-        if at not in own.guards:
-            region = _State(state.at, _Mode.REGION, side, own.graph.post_dominator[at])
-            return region if state.mode == _Mode.TOGETHER else None
+    def _parted(self, state: _State, side: int) -> _State:
+        """Where a warp goes that disagrees about a guard. The same state, if it need not know."""
+        own = self._sides[side]
         if not self._passes.avoid_deadlock:
-            return None
-        if own.held:
-            return _State(state.at, _Mode.CAREFUL if own.careful else _Mode.ALONE, side)
-        return None if EXIT in state.at else _State(state.at, _Mode.ALONE, 1 - side)
+            return state
+        if own.held or state.at[1 - side] == EXIT:
+            careful = own.careful or self._is_fragile(state)
+            return _State(state.at, _Mode.CAREFUL if careful else _Mode.ALONE, side)
+        return _State(state.at, _Mode.ALONE, 1 - side)
 
-    def _arms(self, state: _State, side: int) -> list[tuple[Name, int]]:
-        """A test's two outcomes, with last any that leads straight to where they meet."""
+    def _votes(self, state: _State, side: int, otherwise: int, *, every: bool) -> Node:
+        """A vote for each arm, or without `every` for each that does more than skip the other."""
         node, graph = self._own(state, side), self._sides[side].graph
         assert node.test
+        meeting = graph.post_dominator[state.at[side]]
         arms = [(negated(node.test), node.successors[1]), (node.test, node.successors[0])]
-        return sorted(arms, key=lambda arm: arm[1] == graph.post_dominator[state.at[side]])
+        (test, to), (second_test, second) = sorted(arms, key=lambda arm: arm[1] == meeting)
+        if every or second != meeting:
+            otherwise = self._add(
+                _vote(second_test, self._number(state.moved(side, second)), otherwise)
+            )
+        return _vote(test, self._number(state.moved(side, to)), otherwise)
 
-    def _first_vote(self, state: _State, side: int) -> Node:
-        test, to = self._arms(state, side)[0]
-        doubt = _State(state.at, _Mode.DOUBT, side, state.mode.value)
-        return _vote(test, self._number(state.moved(side, to)), self._number(doubt))
 
-    def _second_vote(self, doubt: _State) -> Node:
-        side, mode = doubt.side, _Mode(doubt.until)
-        state = _State(doubt.at, mode, side * (mode != _Mode.TOGETHER))
-        (_, (test, to)), parted = self._arms(state, side), self._parted(state, side)
-        assert parted
-        if parted.mode == _Mode.REGION and to == parted.until:
-            return Node((), (self._number(parted),))
-        return _vote(test, self._number(state.moved(side, to)), self._number(parted))
+def merged(
+    sides: Sequence[Side],
+    passes: Passes,
+    latencies: Latencies,
+    *,
+    lockstep: bool,
+    max_instructions: int,
+) -> Graph:
+    return _Merge(sides, passes, latencies, lockstep).graph(max_instructions)
 
 
 def _vote(test: Name, if_all: int, otherwise: int) -> Node:

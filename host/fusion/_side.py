@@ -4,14 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..ptx import Instruction, Statement
 from ..ptx.flow import EXIT
 from ._barriers import Barriers
+from ._code import code
 from ._graph import Graph, Node, Unit
 from ._leavers import RollCalls, farewell
-from ._syncs import Sync
+from ._syncs import Sync, sync_of
 
 ROLL_CALLED = Sync.MASKED | Sync.COUNTED
 """What lanes that have left cannot attend."""
+
+
+JOIN = Unit(code("bar.warp.sync -1;"))
+"""ptxas 13.0 does not always bring lanes together where paths from several places meet."""
 
 
 @dataclass(frozen=True)
@@ -20,32 +26,40 @@ class Side:
     held: bool = False
     """Its threads wait for one another at its end."""
     careful: Mapping[int, tuple[Unit, ...]] | None = None
-    """Each node's units for a warp that lanes may have left, if those differ."""
+    """Each node's units for a warp that has parted at one of `guards`, if those differ."""
 
     @classmethod
     def of(cls, graph: Graph, barriers: Barriers, skipped: Sync) -> "Side":
         """`skipped` is what threads may leave out without ending."""
-
-        def rewritten(units: tuple[Unit, ...]) -> tuple[Unit, ...]:
-            return tuple(unit.rewritten(barriers.rewrite) if unit.sync else unit for unit in units)
-
         end = max(graph.nodes) + 1 if skipped else EXIT
         nodes = {
             number: replace(
                 node,
-                units=rewritten(node.units),
+                units=tuple(unit.rewritten(barriers.rewrite) for unit in node.units),
                 successors=tuple(end if to == EXIT else to for to in node.successors),
             )
             for number, node in graph.nodes.items()
         }
-        if not skipped:
-            return cls(Graph(nodes))
-        nodes[end] = Node((farewell(barriers),), (EXIT,))
-        if not skipped & ROLL_CALLED:
-            return cls(Graph(nodes), held=True)
-        calls = RollCalls(graph, barriers)
-        careful = {n: tuple(map(calls.before_syncs, node.units)) for n, node in graph.nodes.items()}
-        return cls(Graph(nodes), True, careful | {end: (calls.farewell(),)})
+        if barriers.attendance:
+            nodes[0] = replace(nodes[0], units=(Unit(tuple(barriers.attendance.start())),))
+        if skipped:
+            nodes[end] = Node((farewell(barriers),), (EXIT,))
+
+        careful = {number: node.units for number, node in nodes.items()}
+        if skipped & ROLL_CALLED:
+            calls = RollCalls(graph, barriers)
+            careful |= {
+                n: tuple(map(calls.before_syncs, graph.nodes[n].units)) for n in graph.nodes if n
+            }
+            careful[end] = (calls.farewell(),)
+        elif not graph.reaching(Sync.ALIGNED):
+            return cls(Graph(nodes), bool(skipped))
+        joined = {n: tuple(unit.rewritten(_joined) for unit in careful[n]) for n in careful}
+        return cls(Graph(nodes), bool(skipped), joined)
+
+    @cached_property
+    def before_aligned(self) -> set[int]:
+        return self.graph.reaching(Sync.ALIGNED)
 
     @cached_property
     def before_sync(self) -> set[int]:
@@ -61,3 +75,8 @@ class Side:
         nodes = self.graph.nodes
         tests = (number for number, node in nodes.items() if node.divergent)
         return {test for test in tests if any(nodes[n].sync for n in self.graph.region(test))}
+
+
+def _joined(step: Instruction) -> tuple[Statement, ...]:
+    whole = sync_of(step) == Sync.ALIGNED and step.opcode != "activemask"
+    return (*JOIN.statements * whole, step)

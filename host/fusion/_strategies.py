@@ -13,7 +13,7 @@ from ._divergence import syncs_under_divergence
 from ._graph import Graph, Node, union
 from ._kernels import FusionError
 from ._latencies import Latencies
-from ._merge import Merge, Passes
+from ._merge import Passes, merged
 from ._read import read_graph
 from ._side import ROLL_CALLED, Side
 from ._syncs import Sync
@@ -85,14 +85,8 @@ def in_same_threads(
             elif both and at:
                 graph = _slices.cut_at_syncs(graph)
         sides.append(Side.of(graph, barriers[at], skipped[at]))
-    merge = Merge(
-        (sides[0], sides[1]),
-        passes,
-        latencies,
-        lockstep=lockstep,
-        max_instructions=max_instructions,
-    )
-    return _rewritten(merge.graph, unaligned) if merge.parted else merge.graph
+    graph = merged(sides, passes, latencies, lockstep=lockstep, max_instructions=max_instructions)
+    return _rewritten(graph, unaligned)
 
 
 def in_halves(
@@ -109,10 +103,10 @@ def in_halves(
     for source, own, holds in zip(sources, barriers, held, strict=True):
         side = Side.of(source.graph, own, source.skipped if holds else Sync.NONE)
         alone = replace(passes, merge=False)
-        merge = Merge(
+        graph = merged(
             (side, _ABSENT), alone, latencies, lockstep=False, max_instructions=max_instructions
         )
-        graph = _rewritten(merge.graph, unaligned) if merge.parted else merge.graph
+        graph = _rewritten(graph, unaligned) if holds or side.careful else graph
         start = max(nodes, default=0) + 1
         entries.append(start)
         for number, node in _rewritten(graph, _halves.in_half).nodes.items():

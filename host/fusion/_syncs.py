@@ -15,10 +15,12 @@ class Sync(Flag):
     """For the lanes that its last operand names, less those that have ended."""
     WARPS = auto()
     """Several warps must run the very same instruction."""
+    ALIGNED = auto()
+    """All of a warp's lanes must run it together, and ptxas trusts that they do."""
     SPIN = auto()
     """It may be part of a loop that waits for a word of memory to change."""
     OTHER = auto()
-    """A warp must be together at it, or it may end such a wait."""
+    """It may end such a wait, or is ordered in some other way."""
 
 
 _MASKED = ("shfl", "vote", "match", "redux", "elect")
@@ -35,7 +37,9 @@ def sync_of(step: Instruction) -> Sync:
         return Sync.COUNTED if len(barrier_operands(step)) > 1 else Sync.BARRIER
     if step.opcode in _MASKED:
         return Sync.MASKED
-    if step.opcode in ("activemask", "mbarrier") or "sync" in words or "aligned" in words:
+    if step.opcode == "activemask" or "sync" in words or "aligned" in words:
+        return Sync.ALIGNED
+    if step.opcode == "mbarrier":
         return Sync.OTHER
     if step.opcode in ("ld", "st") and not _ORDERED.isdisjoint(words):
         return Sync.OTHER
