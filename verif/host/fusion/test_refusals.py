@@ -1,4 +1,4 @@
-"""What cannot be fused safely is refused with the reason, and what is just within a limit is not."""
+"""What cannot be fused safely is refused with the reason. What just fits is taken."""
 
 from dataclasses import replace
 
@@ -168,7 +168,7 @@ def test_a_bad_kernel_or_launch():
     with pytest.raises(InputError, match="cannot have -1 bytes"):
         fuse(*alone(shared=-1))
     fused = fuse(*twice(**POOL, shared=64))
-    with pytest.raises(FusionError, match="first kernel was fused for 64 bytes.*not 128"):
+    with pytest.raises(FusionError, match=r"first kernel was fused for 64 bytes.*not 128"):
         fused.shared(128, 64)
     with pytest.raises(InputError, match="takes 8 bytes of arguments, not 4"):
         fused.arguments(bytes(8), bytes(4))
