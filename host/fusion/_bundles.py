@@ -18,6 +18,7 @@ from ._syncs import Sync
 
 _FLOATS = {"f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"}
 _ROUNDINGS = {"rn", "rz", "rm", "rp"}
+_STACK = "[local]"
 
 _Span = tuple[int, int]
 
@@ -28,6 +29,7 @@ class Bundler:
     ) -> None:
         self._name, self._sync_of, self._pin_all = kernel.name, sync_of, pin_all
         self._mentions = Counter(name for step in kernel.instructions() for name in mentions(step))
+        self._declared = {one.name for one in kernel.variables}
         self._arguments = {one.name for one in kernel.variables if one.space == "param"}
         labelled = (step for step in kernel.body or () if isinstance(step, Directive))
         self._prototypes = {one.label: one for one in labelled if one.name.startswith("call")}
@@ -57,7 +59,7 @@ class Bundler:
         # The interpreter fuses a product only if it has no other use, which a copy would be.
         products = (step for step in steps if _is_product(step) and not step.guard)
         own = {name for step in products for name in step.defines() if _is_set_first(name, steps)}
-        own |= self._arguments & inside.keys()
+        own = (own & self._declared) | (self._arguments & inside.keys())
         return Unit(
             (*(self._prototypes[name] for name in inside if name in self._prototypes), *steps),
             union(map(self._sync_of, steps)),
@@ -99,15 +101,19 @@ def _is_set_first(name: str, steps: Sequence[Instruction]) -> bool:
 
 
 def _products(block: Sequence[Instruction]) -> Iterator[_Span]:
-    """From each product to each sum that takes it, or a copy or negation of it."""
+    """From each product to each sum that takes it, or a copy of it that may differ in sign."""
     holds: dict[str, int] = {}
     for at, step in enumerate(block):
-        taken = [holds[name] for name in step.uses() if name in holds]
+        # ptxas may keep a local variable in a register.
+        stack = [_STACK] * ("local" in step.modifiers)
+        taken = [holds[name] for name in (*step.uses(), *stack) if name in holds]
+        if stack and taken and step.opcode == "st":
+            holds[_STACK] = min(taken)
         if _is_loose(step, "add", "sub"):
             yield from ((product, at) for product in taken)
         for name in step.defines():
             holds.pop(name, None)
             if _is_product(step):
                 holds[name] = at
-            elif taken and step.opcode in ("mov", "neg", "cvt", "selp"):
+            elif taken and step.opcode in ("mov", "neg", "abs", "cvt", "selp", "ld"):
                 holds[name] = min(taken)

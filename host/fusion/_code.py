@@ -9,6 +9,9 @@ from ..ptx import Directive, Instruction, Label, Statement, Variable, parse
 TRUE = "%f_true"
 """A predicate that holds in every thread, for operands that take no literal."""
 
+CALL_EDGE = Directive("pragma", ('"call edge"',))
+"""After the labels at both ends of an inlined function. ptxas contracts nothing across a call."""
+
 _SCRATCH = {
     "pred": ("true", "p", "q", "second"),
     "b32": (

@@ -10,6 +10,7 @@ from ._kernels import Dim3, FusionError
 SPECIALS = {"%tid", "%ntid"}
 SECOND = Name("%f_second")
 THREADS = Name("%f_threads")
+_SHORT = (("u16",), ("s16",), ("b16",))
 
 
 def prologue(block: Dim3 | None, whole_warps: bool) -> tuple[Statement, ...]:
@@ -47,6 +48,6 @@ def in_half(step: Instruction) -> Iterator[Instruction]:
         return Name(f"%f_{operand.text[1:].replace('.', '_')}")
 
     operands = tuple(map(own, step.operands))
-    if operands != step.operands and step.opcode == "mov" and step.modifiers[-1].endswith("16"):
+    if operands != step.operands and step.opcode == "mov" and step.types in _SHORT:
         step = replace(step, opcode="cvt", modifiers=("u16", "u32"))
     yield replace(step, operands=operands)

@@ -16,7 +16,7 @@ from ..ptx import (
     Variable,
 )
 from ..ptx.reach import reachable_functions
-from ._code import mentions, with_names
+from ._code import CALL_EDGE, mentions, with_names
 from ._kernels import FusionError
 from ._syncs import may_poll, sync_of
 
@@ -152,10 +152,11 @@ class _Inliner:
             skip = replace(call.guard, negated=not call.guard.negated)
             yield Instruction("bra", (), (Name(past),), skip)
         yield from before
+        yield from (Label(f"${prefix}entry"), CALL_EDGE)
         yield from self._expand(
             callee, lambda name: bound.get(name) or declared(name), (*stack, callee.name), back
         )
-        yield Label(back)
+        yield from (Label(back), CALL_EDGE)
         yield from after
         yield Label(past)
 

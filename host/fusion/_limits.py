@@ -48,6 +48,8 @@ def _check_instructions(kernel: Function) -> None:
             cause = "moves the stack pointer, which both would share"
         elif sync_of(step) == Sync.MASKED and "sync" not in step.modifiers:
             cause = f"has a {step.opcode} without a mask, which today's GPUs lack"
+        elif sync_of(step) == Sync.MASKED and not step.operands:
+            cause = f"has a {step.opcode} without operands"
         elif any(name in _SUMS for name in step.uses()):
             cause = "reads the size of all its block's shared memory"
         else:

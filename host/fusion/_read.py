@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ..ptx import Directive, Function, Instruction, Integer, Label, Name, Statement
 from ..ptx.flow import EXIT, BasicBlock, Flow, Loop
 from ._bundles import Bundler
+from ._code import CALL_EDGE
 from ._divergence import with_divergence
 from ._graph import Graph, Node, Unit, negated
 from ._syncs import Sync, may_poll, sync_of
@@ -32,17 +34,31 @@ def read_graph(kernel: Function, choice: str, *, pin_all: bool = False) -> Graph
         compare = Unit((Instruction("setp", ("ge", "u32"), operands),))
         return add(Node((compare,), (add(Node((), arms, Name(choice))),)))
 
-    for number in flow.successors:
-        steps, jump, successors = _parts(flow.blocks[number])
+    for number, block in _straightened(flow, kernel.body or ()).items():
+        steps, jump, successors = _parts(block)
         following = successors[-1]
         if jump:
             targets = successors[:-1] if jump.guard else successors
             following = search(jump, targets, 0)
             if jump.guard and following != successors[-1]:
                 following = add(Node((), (following, successors[-1]), jump.guard))
-        hints = [Unit((pragmas[one],)) for one in flow.blocks[number].labels if one in pragmas]
+        hints = [Unit((pragmas[one],)) for one in block.labels if one in pragmas]
         nodes[number] = Node((*hints, *bundler.units(steps)), (following,))
     return with_divergence(Graph(nodes), kernel)
+
+
+def _straightened(flow: Flow, body: Sequence[Statement]) -> dict[int, BasicBlock]:
+    """The basic blocks that ptxas sees: each takes in a successor that has no other way in."""
+    edges = {a.name for a, b in pairwise(body) if isinstance(a, Label) and b == CALL_EDGE}
+    blocks = {number: flow.blocks[number] for number in flow.successors}
+    for number, (to, *others) in flow.successors.items():
+        if not number or others or to == EXIT or list(flow.predecessors[to]) != [number]:
+            continue
+        if edges.isdisjoint(blocks[to].labels):
+            block, rest = blocks[number], blocks.pop(to)
+            steps = (*_parts(block)[0], *rest.instructions)
+            blocks[number] = BasicBlock(block.labels, steps, rest.successors)
+    return blocks
 
 
 def _parts(block: BasicBlock) -> tuple[Sequence[Instruction], Instruction | None, Sequence[int]]:

@@ -254,6 +254,20 @@ stuck: bra stuck; done: bar.sync 0;"""
 {LOADS} sub.f32 b, h, g; add.u32 x, x, b; sub.u32 c, c, 1; setp.ne.u32 p, c, 0; @p bra top;"""
     },
     "a product across a jump": {"body": _product("bra on; on:")},
+    "a product across a far jump": {
+        "body": _product("bra on; back: st.global.u32 [out], x; ret; on:") + "bra back;"
+    },
+    "a product's magnitude": {"body": _product("abs.f32 h, h;")},
+    "a product across a call": {
+        "before": function("place", "mov.u32 x, %tid.x; bar.sync 0;"),
+        "body": _product(call("place")),
+    },
+    "a product into a function": {
+        "before": """.func (.reg .f32 rest) less(.reg .f32 one, .reg .f32 other) {
+bar.sync 0; sub.f32 rest, one, other; }""",
+        "body": """cvt.rn.f32.u32 f, x; mul.rz.f32 g, f, f; mul.f32 h, f, f;
+call (f), less, (h, g); mov.b32 x, f;""",
+    },
     "a product across a branch": {
         "body": _product("setp.lt.u32 p, t, 9; @p bra on; st.global.u32 [out+8192], t; on:")
     },
@@ -322,4 +336,24 @@ red.global.add.u32 [data+4], c; skip: bar.sync 0; {SUM}""",
 }
 """The arguments of `job`, by name."""
 
+_MATRIX = """.reg .b32 m<4>; mov.b32 m0, 0; mov.b32 m1, 0; mov.b32 m2, 0; mov.b32 m3, 0;
+mma.sync.aligned.m16n8k16.row.col.s32.s8.s8.s32 {m0, m1, m2, m3}, {x, t}, {x}, {m0, m1, m2, m3};
+mad.lo.u32 x, m0, m1, m2; add.u32 x, x, m3;"""
+_FRAGMENT = """mov.u32 a, rows; mad.lo.u32 b, t, 16, a; st.shared.v4.u32 [b], {x, t, x, t};
+bar.sync 0; ldmatrix.sync.aligned.m8n8.x2.shared.b16 {a, c}, [b]; mad.lo.u32 x, a, 3, c;"""
+GPU_CORNERS: dict[str, dict[str, Any]] = {
+    "matrix": {"body": LOADS + _MATRIX},
+    "matrix in each warp's own rounds": {
+        "body": f"""shr.u32 c, t, 5; mad.lo.u32 c, c, 3, 2;
+top: {LOADS} {_MATRIX} sub.u32 c, c, 1; setp.ne.u32 p, c, 0; @p bra top;"""
+    },
+    "matrix after a warp leaves": {"body": f"setp.ge.u32 p, t, 32; @p ret; {LOADS} {_MATRIX}"},
+    "matrix load": {"before": ".shared .align 16 .b8 rows[1024];", "body": _FRAGMENT},
+}
+"""Those that the interpreter cannot run. Each needs a warp's lanes together."""
+
+DIVERGENT = (
+    *("tail leaves", "leaves in each round", "lock", "rounds from local memory", "recursion"),
+    "a guarded call that leaves",
+)
 PARTNERS = ("plain", "barriers", "tail leaves", "second warp waits", "a long carry chain")

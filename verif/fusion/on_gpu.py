@@ -19,6 +19,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 
@@ -27,11 +28,12 @@ from ...host.fusion import STRATEGIES, FusionError, fuse
 from ...host.gpu_bench._gpu import Gpu
 from ...host.gpu_bench._plan import Launch, Plan
 from ...spec.errors import CheckError, ToolError
-from .corners import CORNERS, PARTNERS, job
+from .corners import CORNERS, DIVERGENT, GPU_CORNERS, PARTNERS, job
 from .generator import generate_pair
 from .jobs import Job, differences, run_apart
 
 _PATIENCE_SECONDS = 5
+_CORNERS = CORNERS | GPU_CORNERS
 _GOOD = ("equal", "refused", "ran")
 
 
@@ -68,6 +70,8 @@ class _Real:
 def pair_names(seeds: range) -> list[str]:
     corners = [f"{one} + {one}" for one in CORNERS]
     corners += [f"{one} + {PARTNERS[at % len(PARTNERS)]}" for at, one in enumerate(CORNERS)]
+    for one, other in product(GPU_CORNERS, DIVERGENT):
+        corners += [f"{one} + {other}", f"{other} + {one}"]
     return [*dict.fromkeys(corners), *map(str, seeds)]
 
 
@@ -75,7 +79,7 @@ def pair_of(name: str) -> tuple[Job, Job]:
     if name.isdecimal():
         return generate_pair(int(name))
     first, second = name.split(" + ")
-    return job(**CORNERS[first]), job(**CORNERS[second], seed=1)
+    return job(**_CORNERS[first]), job(**_CORNERS[second], seed=1)
 
 
 def _work(names: Sequence[str]) -> None:
@@ -144,7 +148,7 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.pairs:
         parts = name.split(" + ")
-        if not name.isdecimal() and (len(parts) != 2 or not CORNERS.keys() >= set(parts)):
+        if not name.isdecimal() and (len(parts) != 2 or not _CORNERS.keys() >= set(parts)):
             parser.error(f"'{name}' is no seed and no pair of corners")
     try:
         if options.worker:

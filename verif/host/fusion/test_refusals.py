@@ -74,6 +74,7 @@ REFUSED = {
     "stack pointer": lambda: alone("alloca.u64 w, 16;"),
     "its own number of registers": lambda: alone("setmaxnreg.inc.sync.aligned.u32 64;"),
     "shfl without a mask": lambda: alone("shfl.idx.b32 x, x, 0, 31;"),
+    "vote without operands": lambda: alone("vote.sync.any.pred;"),
     "size of all its block's shared memory": lambda: alone(
         call("ask"), function("ask", "mov.u32 x, %total_smem_size;")
     ),
@@ -160,6 +161,11 @@ def test_the_limits_can_be_set():
 def test_a_bad_option(options, said):
     with pytest.raises(InputError, match=said):
         fuse(holding("global", 4), kernel(), **options)
+
+
+@pytest.mark.parametrize("body", ["mov a, %tid.x;", "mul.f32 none, f, f; add.f32 g, none, f;"])
+def test_what_only_ptxas_can_find_wrong_is_left_to_it(body):
+    assert fuse(*twice(body), "horizontal").instructions
 
 
 def test_a_bad_kernel_or_launch():

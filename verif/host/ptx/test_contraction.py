@@ -17,6 +17,12 @@ def after(body):
     ("body", "fused"),
     [
         ("mul.f32 t, a, b; @p add.f32 d, c, t", "@p fma.rn.f32 d, a, b, c"),
+        ("mul.f32 t, a, b; unused: add.f32 d, t, c", "fma.rn.f32 d, a, b, c"),
+        ("mul.f32 t, a, b; @p bra on; on: add.f32 d, t, c", "@p bra on; fma.rn.f32 d, a, b, c"),
+        (
+            "bra far; back: add.f32 d, t, c; ret; far: mul.f32 t, a, b; bra back",
+            "bra far; fma.rn.f32 d, a, b, c; ret; bra back",
+        ),
         ("mul.f64 t, a, b; sub.f64 a, c, t", "neg.f64 n0, a; fma.rn.f64 a, n0, b, c"),
         (
             "mul.ftz.f32 t, a, b; sub.ftz.f32 d, t, c",
@@ -48,7 +54,10 @@ def test_fused(body, fused):
         "@p mul.f32 t, a, b; add.f32 d, t, c",
         "mul.f32 t, a, b; @p bar.sync 0; add.f32 d, t, c",
         "mul.f32 t, a, b; @p ld.f32 c, [q]; add.f32 d, t, c",
-        "mul.f32 t, a, b; again: add.f32 d, t, c",
+        "mul.f32 t, a, b; again: add.f32 d, t, c; @p bra again",
+        "mul.f32 t, a, b; bra again; not.b32 c, c; again: add.f32 d, t, c",
+        "mul.f32 t, a, b; @p bra again; ret; again: add.f32 d, t, c",
+        "mul.f32 t, a, b; @p trap; add.f32 d, t, c",
     ],
 )
 def test_left_alone(body):
