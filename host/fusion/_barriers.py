@@ -37,7 +37,7 @@ class Attendance:
 
     def presence(self) -> Iterator[Statement]:
         yield from self._next_round()
-        yield from code(f"st.volatile.shared.u32 [%f_word], %{self.letter}round;")
+        yield from code(f"st.shared.u32 [%f_word], %{self.letter}round;")
         yield self.barrier
 
     def absence(self) -> Iterator[Statement]:
@@ -45,7 +45,7 @@ class Attendance:
         yield from self._next_round()
         yield self.barrier
         yield from code(f"""
-            ld.volatile.shared.u32 %f_t, [%f_word];
+            ld.shared.u32 %f_t, [%f_word];
             setp.eq.u32 %f_p, %f_t, %{self.letter}round;""")
 
     def count(self, step: Instruction, half: int) -> Iterator[Statement]:
@@ -58,7 +58,7 @@ class Attendance:
             assert isinstance(add, Instruction)
             yield replace(add, guard=negated(vote) if "and" in step.modifiers else vote)
             return
-        yield from code(f"ld.volatile.shared.u32 %f_t, {word}; sub.u32 %f_t, %f_t, %f_before;")
+        yield from code(f"ld.shared.u32 %f_t, {word}; sub.u32 %f_t, %f_t, %f_before;")
         if "popc" in step.modifiers:
             yield Instruction("mov", ("u32",), (result, Name("%f_t")))
         else:
@@ -91,7 +91,7 @@ class Barriers:
             reduces = "red" in step.modifiers
             if reduces:
                 word = f"[${self.attendance.letter}attendance+8]"
-                yield from code(f"ld.volatile.shared.u32 %f_before, {word};")
+                yield from code(f"ld.shared.u32 %f_before, {word};")
             for half in range(1 + reduces):
                 yield from before_round()
                 yield from self.attendance.presence()
