@@ -52,6 +52,12 @@ def _shape(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     show_default=True,
     help="The SM to weave for.",
 )
+@click.option(
+    "--live-registers",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Weave only where the two keep at most this many busy between them.  [default: 26]",
+)
 @click.option("--max-registers", type=int, metavar="N", help="A cap for ptxas.")
 @click.option(
     "--max-shared",

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ..ptx import Function, Instruction
-from ..ptx.flow import EXIT
 from ._graph import Graph, union
+from ._liveness import live_in, stem
 from ._syncs import Sync
 
 _UNIFORM_SPECIALS = {
@@ -19,24 +19,24 @@ _PURE = {
 }
 
 
-def with_divergence(graph: Graph, kernel: Function) -> Graph:
-    """The graph with `Node.divergent` set, wherever the opposite cannot be shown."""
+def with_divergence(graph: Graph, kernel: Function) -> tuple[Graph, set[str]]:
+    """The graph with `Node.divergent` set, and the registers in which threads may differ."""
     steps = [step for node in graph.nodes.values() for step in node.instructions]
     arguments = {one.name for one in kernel.parameters}
-    written = {_stem(name) for step in steps for name in step.defines()}
+    written = {stem(name) for step in steps for name in step.defines()}
     declared = {one.name for one in kernel.variables} | written | _UNIFORM_SPECIALS
     varying = {one.name for one in kernel.variables if one.space == "local"}
-    varying |= {n for s in steps for n in map(_stem, s.uses()) if n[0] == "%" and n not in declared}
-    varying |= {_stem(n) for s in steps if not _is_pure(s, arguments) for n in s.defines()}
+    varying |= {n for s in steps for n in map(stem, s.uses()) if n[0] == "%" and n not in declared}
+    varying |= {stem(n) for s in steps if not _is_pure(s, arguments) for n in s.defines()}
     readers: dict[str, list[Instruction]] = {}
     for step in steps:
         for name in step.uses():
-            readers.setdefault(_stem(name), []).append(step)
+            readers.setdefault(stem(name), []).append(step)
 
-    live, divergent, fresh = _live_in(graph), set[int](), list(varying)
+    live, divergent, fresh = live_in(graph), set[int](), list(varying)
     while fresh:
         while fresh:
-            found = {_stem(n) for step in readers.get(fresh.pop(), ()) for n in step.defines()}
+            found = {stem(n) for step in readers.get(fresh.pop(), ()) for n in step.defines()}
             fresh += found - varying
             varying |= found
         for number, node in graph.nodes.items():
@@ -46,15 +46,12 @@ def with_divergence(graph: Graph, kernel: Function) -> Graph:
                 inside = (
                     step for n in graph.region(number) for step in graph.nodes[n].instructions
                 )
-                found = {_stem(name) for step in inside for name in step.defines()}
+                found = {stem(name) for step in inside for name in step.defines()}
                 found &= live[graph.post_dominator[number]]
                 fresh += found - varying
                 varying |= found
-    return Graph({n: replace(node, divergent=n in divergent) for n, node in graph.nodes.items()})
-
-
-def _stem(name: str) -> str:
-    return name.partition(".")[0]
+    nodes = {n: replace(node, divergent=n in divergent) for n, node in graph.nodes.items()}
+    return Graph(nodes), varying
 
 
 def _is_pure(step: Instruction, arguments: set[str]) -> bool:
@@ -63,26 +60,6 @@ def _is_pure(step: Instruction, arguments: set[str]) -> bool:
         fixed = "const" in step.modifiers or "nc" in step.modifiers
         return fixed or not arguments.isdisjoint(step.uses())
     return step.opcode in _PURE and "local" not in step.modifiers
-
-
-def _live_in(graph: Graph) -> dict[int, set[str]]:
-    reads: dict[int, set[str]] = {}
-    kills: dict[int, set[str]] = {}
-    for number, node in graph.nodes.items():
-        reads[number], kills[number] = {node.test.text} if node.test else set(), set()
-        for step in node.instructions:
-            reads[number] |= set(map(_stem, step.uses())) - kills[number]
-            kills[number].update(() if step.guard else step.defines())
-    live = {EXIT: set[str]()} | {number: set(names) for number, names in reads.items()}
-    changed = True
-    while changed:
-        changed = False
-        for number in reversed(graph.nodes):
-            before = len(live[number])
-            for successor in graph.successors[number]:
-                live[number] |= live[successor] - kills[number]
-            changed |= len(live[number]) != before
-    return live
 
 
 def syncs_under_divergence(graph: Graph) -> Sync:

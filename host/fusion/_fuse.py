@@ -10,13 +10,17 @@ from ..ptx import Function, Instruction, Module, Statement, Variable
 from . import _halves, _limits, _shared
 from ._barriers import ATTENDANCE
 from ._code import SCRATCH, TRUE, code, mentions
-from ._graph import Writer, original
 from ._inline import standalone
 from ._kernels import Fused, FusionError, Kernel
 from ._latencies import LATENCIES, Latencies
 from ._link import link
-from ._merge import Passes
-from ._strategies import Source, in_halves, in_same_threads
+from ._merge import Passes, Settings
+from ._source import Source
+from ._strategies import in_halves, in_same_threads
+from ._writer import Writer, original
+
+SPARE_REGISTERS = 6
+"""What a compiler is taken to need beyond the live ones."""
 
 _ALL_PASSES = Passes()
 _IDENTIFIER = re.compile(r"[A-Za-z][\w$]*|[_$][\w$]+", re.ASCII)
@@ -29,6 +33,7 @@ def fuse(
     *,
     passes: Passes = _ALL_PASSES,
     latencies: Latencies = LATENCIES["h100"],
+    live_registers: int = 32 - SPARE_REGISTERS,
     name: str | None = None,
     max_registers: int | None = None,
     max_shared: int = 227 * 1024,
@@ -39,6 +44,9 @@ def fuse(
     That neither writes what the other reads or writes is the caller's promise. `weave` mixes the
     two in each thread, `vertical` runs one after the other, and `horizontal` gives each its own
     threads. Raises `FusionError` with the reason if that cannot be done safely.
+
+    `weave` mixes only where the two keep at most `live_registers` busy between them. The default
+    aims at the 32 with which an H100's SM is full. `max_registers` is a cap for ptxas.
     """
     _check_options((first, second), strategy, name, max_registers)
     horizontal = strategy == "horizontal"
@@ -62,9 +70,10 @@ def fuse(
             whole_warps = any(one.sync or _limits.counts_lanes(one.kernel) for one in sources)
             block = block and _limits.halved_block(block, whole_warps)
             body += _halves.prologue(block, whole_warps)
-        merge = in_halves if horizontal else in_same_threads
+        settings = Settings(passes, latencies, live_registers, max_instructions)
+        graph = (in_halves if horizontal else in_same_threads)(sources, settings)
         writer = Writer("$L")
-        body += writer.statements(merge(sources, passes, latencies, max_instructions).nodes, 0)
+        body += writer.statements(graph.nodes)
         body.append(Instruction("ret"))
 
         kernels = [source.kernel for source in sources]

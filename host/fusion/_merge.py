@@ -9,6 +9,9 @@ Any order of the two kernels' steps computes the same, so the rules here are abo
 - The second kernel does not synchronize while the first still can, since two warps that met the
   two in different orders would wait for each other. That is needless in *lockstep*, where all of a
   block's threads take one path.
+
+Two more are about speed. One kernel goes alone through a loop with branches, and while the two
+together would need too many registers.
 """
 
 from collections.abc import Sequence
@@ -20,8 +23,9 @@ from typing import NamedTuple
 from ..ptx import Instruction, Integer, Name
 from ..ptx.flow import EXIT
 from ._graph import Graph, Node, Unit, negated
-from ._kernels import FusionError
 from ._latencies import Latencies
+from ._reducible import check_size, reducible
+from ._regions import as_unit
 from ._side import JOIN, Side
 from ._syncs import Sync
 from ._weave import woven
@@ -38,6 +42,14 @@ class Passes:
     slice: bool = True
     avoid_deadlock: bool = True
     """Without it, the result may hang. This one also applies to the other strategies."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    passes: Passes
+    latencies: Latencies
+    live_registers: int
+    max_instructions: int
 
 
 class _Mode(Enum):
@@ -58,33 +70,37 @@ class _State(NamedTuple):
 
 
 class _Merge:
-    def __init__(
-        self, sides: Sequence[Side], passes: Passes, latencies: Latencies, lockstep: bool
-    ) -> None:
-        self._sides, self._passes, self._latencies = sides, passes, latencies
-        self._lockstep = lockstep
+    def __init__(self, sides: Sequence[Side], settings: Settings, lockstep: bool) -> None:
+        self._sides, self._settings, self._lockstep = sides, settings, lockstep
+        self._passes = settings.passes
         self._numbers: dict[_State, int] = {}
         self._fresh: list[_State] = []
         self._nodes: dict[int, Node] = {}
+        self._regions: dict[tuple[int, int], Unit] = {}
         self._names, self._size = count(1), 0
 
-    def graph(self, max_instructions: int) -> Graph:
-        start = _State((0, 0), _Mode.TOGETHER if self._passes.merge else _Mode.ALONE)
+    def graph(self) -> Graph:
+        at = (0, 0 if len(self._sides) > 1 else EXIT)
+        start = _State(at, _Mode.TOGETHER if self._passes.merge else _Mode.ALONE)
         self._add(Node((), (self._number(start),)), 0)
         while self._fresh:
             state = self._fresh.pop()
             self._add(self._node(state), self._numbers[state])
-            if self._size > max_instructions:
-                raise FusionError(
-                    f"the merged graph passes {max_instructions:,} instructions; raise the limit"
-                    + ", or try without slicing or with another strategy" * self._passes.merge
-                )
-        return Graph(self._nodes)
+        if not all(side.graph.is_reducible for side in self._sides):
+            return Graph(self._nodes)
+        headers = {
+            number: own[at]
+            for state, number in self._numbers.items()
+            for own, at in [(self._sides[state.side].graph.headers, state.at[state.side])]
+            if state.mode != _Mode.TOGETHER and at in own
+        }
+        return reducible(Graph(self._nodes), headers, self._settings.max_instructions)
 
     def _add(self, node: Node, number: int | None = None) -> int:
         number = next(self._names) if number is None else number
         self._nodes[number] = node
-        self._size += len(node.instructions) + bool(node.test)
+        self._size += node.size
+        check_size(self._size, self._settings.max_instructions)
         return number
 
     def _number(self, state: _State) -> int:
@@ -102,9 +118,7 @@ class _Merge:
 
     def _is_fragile(self, state: _State) -> bool:
         """Whether an instruction lies ahead at which ptxas takes the warp to be together."""
-        return any(
-            at in side.before_aligned for at, side in zip(state.at, self._sides, strict=True)
-        )
+        return any(state.at[at] in side.before_aligned for at, side in enumerate(self._sides))
 
     def _node(self, state: _State) -> Node:
         if state.at[state.side] == EXIT:
@@ -129,24 +143,38 @@ class _Merge:
         return Node(tuple(units), (self._number(following),))
 
     def _together(self, state: _State) -> Node:
-        first, second = nodes = self._own(state, 0), self._own(state, 1)
+        first, second = self._own(state, 0), self._own(state, 1)
         both = state.moved(0, first.successors[0]).moved(1, second.successors[0])
+        if self._lockstep and _is_plain_barrier(first) and _is_plain_barrier(second):
+            return self._step(state, first.units, both)
+        if (side := self._only(state)) is not None:
+            return self._advance(state, side)
+        if self._passes.weave:
+            units = woven(first.units, second.units, self._settings.latencies)
+            return self._step(state, units, both)
+        return self._step(state, first.units + second.units, both)
+
+    def _only(self, state: _State) -> int | None:
+        """The side that takes this step without the other, if one does."""
+        pairs = list(zip(self._sides, state.at, strict=True))
         if self._lockstep:
-            waiting = [_is_plain_barrier(node) for node in nodes]
-            if all(waiting):
-                return self._step(state, first.units, both)
-            for side in (0, 1):
-                if waiting[1 - side] and state.at[side] in self._sides[side].before_barrier:
-                    return self._advance(state, side)
+            for side, (own, at) in enumerate(pairs):
+                if _is_plain_barrier(self._own(state, 1 - side)) and at in own.before_barrier:
+                    return side
         elif (
-            second.sync
-            and self._passes.avoid_deadlock
+            self._passes.avoid_deadlock
+            and self._own(state, 1).sync
             and state.at[0] in self._sides[0].before_sync
         ):
-            return self._advance(state, 0)
-        if self._passes.weave:
-            return self._step(state, woven(first.units, second.units, self._latencies), both)
-        return self._step(state, first.units + second.units, both)
+            return 0
+        for side, (own, at) in enumerate(pairs):
+            if at in own.in_branching_loop:
+                return side
+        if sum(own.peaks[at] for own, at in pairs) <= self._settings.live_registers:
+            return None
+        # Warps are in step at their start, so barriers cost least there.
+        ranks = [(bool(own.before_barrier), own.peaks[0]) for own in self._sides]
+        return ranks.index(max(ranks))
 
     def _test(self, state: _State, side: int) -> Node:
         node, own, at = self._own(state, side), self._sides[side], state.at[side]
@@ -156,12 +184,18 @@ class _Merge:
                     return self._votes(state, side, self._number(parted), every=True)
             elif state.mode == _Mode.TOGETHER or self._is_fragile(state):
                 meeting = self._number(state.moved(side, own.graph.post_dominator[at]))
-                region = Node((own.graph.as_unit(at), JOIN), (meeting,))
+                region = Node((self._region(side, at), JOIN), (meeting,))
                 if state.mode == _Mode.ALONE:
                     return region
                 return self._votes(state, side, self._add(region), every=False)
         arms = (self._number(state.moved(side, to)) for to in node.successors)
         return Node((), tuple(arms), node.test)
+
+    def _region(self, side: int, test: int) -> Unit:
+        if (side, test) not in self._regions:
+            graph, most = self._sides[side].graph, self._settings.max_instructions
+            self._regions[side, test] = as_unit(graph, test, most)
+        return self._regions[side, test]
 
     def _parted(self, state: _State, side: int) -> _State:
         """Where a warp goes that disagrees about a guard. The same state, if it need not know."""
@@ -187,15 +221,9 @@ class _Merge:
         return _vote(test, self._number(state.moved(side, to)), otherwise)
 
 
-def merged(
-    sides: Sequence[Side],
-    passes: Passes,
-    latencies: Latencies,
-    *,
-    lockstep: bool,
-    max_instructions: int,
-) -> Graph:
-    return _Merge(sides, passes, latencies, lockstep).graph(max_instructions)
+def merged(sides: Sequence[Side], settings: Settings, *, lockstep: bool = False) -> Graph:
+    """Of two sides, or of one that has the threads to itself."""
+    return _Merge(sides, settings, lockstep).graph()
 
 
 def _vote(test: Name, if_all: int, otherwise: int) -> Node:

@@ -8,7 +8,6 @@ from ..ptx import Directive, Function, Instruction, Integer, Label, Name, Statem
 from ..ptx.flow import EXIT, BasicBlock, Flow, Loop
 from ._bundles import Bundler
 from ._code import CALL_EDGE
-from ._divergence import with_divergence
 from ._graph import Graph, Node, Unit, negated
 from ._syncs import Sync, may_poll, sync_of
 
@@ -44,7 +43,7 @@ def read_graph(kernel: Function, choice: str, *, pin_all: bool = False) -> Graph
                 following = add(Node((), (following, successors[-1]), jump.guard))
         hints = [Unit((pragmas[one],)) for one in block.labels if one in pragmas]
         nodes[number] = Node((*hints, *bundler.units(steps)), (following,))
-    return with_divergence(Graph(nodes), kernel)
+    return Graph(nodes)
 
 
 def _straightened(flow: Flow, body: Sequence[Statement]) -> dict[int, BasicBlock]:

@@ -10,6 +10,7 @@ from ._barriers import Barriers
 from ._code import code
 from ._graph import Graph, Node, Unit
 from ._leavers import RollCalls, farewell
+from ._liveness import peaks
 from ._syncs import Sync, sync_of
 
 ROLL_CALLED = Sync.MASKED | Sync.COUNTED
@@ -23,13 +24,17 @@ JOIN = Unit(code("bar.warp.sync -1;"))
 @dataclass(frozen=True)
 class Side:
     graph: Graph
+    words: Mapping[str, int]
+    """The size of each register that a thread needs for itself."""
     held: bool = False
     """Its threads wait for one another at its end."""
     careful: Mapping[int, tuple[Unit, ...]] | None = None
     """Each node's units for a warp that has parted at one of `guards`, if those differ."""
 
     @classmethod
-    def of(cls, graph: Graph, barriers: Barriers, skipped: Sync) -> "Side":
+    def of(
+        cls, graph: Graph, words: Mapping[str, int], barriers: Barriers, skipped: Sync
+    ) -> "Side":
         """`skipped` is what threads may leave out without ending."""
         end = max(graph.nodes) + 1 if skipped else EXIT
         nodes = {
@@ -53,9 +58,21 @@ class Side:
             }
             careful[end] = (calls.farewell(),)
         elif not graph.reaching(Sync.ALIGNED):
-            return cls(Graph(nodes), bool(skipped))
+            return cls(Graph(nodes), words, bool(skipped))
         joined = {n: tuple(unit.rewritten(_joined) for unit in careful[n]) for n in careful}
-        return cls(Graph(nodes), bool(skipped), joined)
+        return cls(Graph(nodes), words, bool(skipped), joined)
+
+    @cached_property
+    def peaks(self) -> Mapping[int, int]:
+        return peaks(self.graph, self.words)
+
+    @cached_property
+    def in_branching_loop(self) -> set[int]:
+        """The nodes of loops that have more than one way round."""
+        arms = self.graph.successors
+        loops = (loop.blocks for loop in self.graph.loops)
+        branching = (one for one in loops if any(len(one.intersection(arms[n])) > 1 for n in one))
+        return {number for blocks in branching for number in blocks}
 
     @cached_property
     def before_aligned(self) -> set[int]:

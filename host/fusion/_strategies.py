@@ -1,65 +1,23 @@
 """From two kernels with distinct names to one graph, in the same threads or in separate ones."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ..ptx import Function, Instruction, Module, Statement, Variable
-from ..ptx.contraction import contracted
+from ..ptx import Instruction, Statement
 from ..ptx.flow import EXIT
 from . import _halves, _slices
 from ._barriers import assign_barriers, unaligned
-from ._code import with_names
-from ._divergence import syncs_under_divergence
-from ._graph import Graph, Node, union
+from ._graph import Graph, Node
 from ._kernels import FusionError
-from ._latencies import Latencies
-from ._merge import Passes, merged
-from ._read import read_graph
-from ._side import ROLL_CALLED, Side
+from ._merge import Settings, merged
+from ._regions import with_regions_closed
+from ._side import Side
+from ._source import Source
 from ._syncs import Sync
 
-_ABSENT = Side(Graph({0: Node((), (EXIT,))}))
 
-
-@dataclass(frozen=True)
-class Source:
-    kernel: Function
-    """With the registers that its graph uses."""
-    graph: Graph
-
-    @classmethod
-    def of(cls, kernel: Function, letter: str) -> "Source":
-        choice = Variable(f"%{letter}choice", "reg", "pred")
-        kernel = replace(kernel, variables=(*kernel.variables, choice))
-        source = cls(kernel, read_graph(kernel, choice.name))
-        units = (unit for node in source.graph.nodes.values() for unit in node.units)
-        if source.skipped & ROLL_CALLED and any(u.sync and len(u.instructions) > 1 for u in units):
-            # A roll call would part a product from its sum, so they are fused here, once for all.
-            (kernel,) = contracted(Module(version="", target=(), functions=(kernel,))).functions
-            own = {
-                one.name: f"%{letter}{one.name[1:]}"
-                for one in kernel.variables[len(source.kernel.variables) :]
-            }
-            kernel = replace(
-                kernel,
-                variables=tuple(replace(v, name=own.get(v.name, v.name)) for v in kernel.variables),
-                body=tuple(with_names(s, lambda n: own.get(n, n)) for s in kernel.body or ()),
-            )
-            return cls(kernel, read_graph(kernel, choice.name, pin_all=True))
-        return source
-
-    @property
-    def sync(self) -> Sync:
-        return union(node.sync for node in self.graph.nodes.values())
-
-    @property
-    def skipped(self) -> Sync:
-        return syncs_under_divergence(self.graph)
-
-
-def in_same_threads(
-    sources: Sequence[Source], passes: Passes, latencies: Latencies, max_instructions: int
-) -> Graph:
+def in_same_threads(sources: Sequence[Source], settings: Settings) -> Graph:
+    passes = settings.passes
     first, second = sources
     both = bool(first.sync and second.sync) and passes.avoid_deadlock
     for source in (one for one in sources if one.sync & Sync.WARPS):
@@ -78,34 +36,29 @@ def in_same_threads(
     for at, source in enumerate(sources):
         graph = source.graph
         if passes.merge:
-            graph = _slices.with_regions_closed(graph, every=lockstep)
-            graph = _slices.sliced(graph, source.graph, latencies) if passes.slice else graph
-            if lockstep:
+            graph = with_regions_closed(graph, lockstep, settings.max_instructions)
+            if lockstep and first.sync & second.sync & Sync.BARRIER:
                 graph = _slices.cut_at_barriers(graph)
-            elif both and at:
+            elif passes.slice:
+                graph = _slices.sliced(graph, source.graph, settings.latencies)
+            if both and at and not lockstep:
                 graph = _slices.cut_at_syncs(graph)
-        sides.append(Side.of(graph, barriers[at], skipped[at]))
-    graph = merged(sides, passes, latencies, lockstep=lockstep, max_instructions=max_instructions)
-    return _rewritten(graph, unaligned)
+        sides.append(Side.of(graph, source.words, barriers[at], skipped[at]))
+    return _rewritten(merged(sides, settings, lockstep=lockstep), unaligned)
 
 
-def in_halves(
-    sources: Sequence[Source], passes: Passes, latencies: Latencies, max_instructions: int
-) -> Graph:
+def in_halves(sources: Sequence[Source], settings: Settings) -> Graph:
     """A barrier with a count goes on waiting for threads that have ended, so both are held."""
     for source in (one for one in sources if one.sync & Sync.WARPS):
         raise FusionError(_needs_warps(source, "horizontal fusion changes which warps those are"))
-    held = [passes.avoid_deadlock and Sync.BARRIER in source.skipped for source in sources]
+    held = [settings.passes.avoid_deadlock and Sync.BARRIER in source.skipped for source in sources]
     barriers = assign_barriers([one.kernel for one in sources], held, _halves.THREADS)
 
     nodes: dict[int, Node] = {}
     entries = []
     for source, own, holds in zip(sources, barriers, held, strict=True):
-        side = Side.of(source.graph, own, source.skipped if holds else Sync.NONE)
-        alone = replace(passes, merge=False)
-        graph = merged(
-            (side, _ABSENT), alone, latencies, lockstep=False, max_instructions=max_instructions
-        )
+        side = Side.of(source.graph, source.words, own, source.skipped if holds else Sync.NONE)
+        graph = merged([side], settings)
         graph = _rewritten(graph, unaligned) if holds or side.careful else graph
         start = max(nodes, default=0) + 1
         entries.append(start)

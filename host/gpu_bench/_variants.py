@@ -1,6 +1,7 @@
 """The ways to fuse a pair, and building them for each register cap on all cores."""
 
 import multiprocessing
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ ABLATION: Mapping[str, Variant] = {
     "merge": partial(fuse, passes=Passes(weave=False, slice=False)),
     "merge_slice": partial(fuse, passes=Passes(weave=False)),
     "merge_weave": partial(fuse, passes=Passes(slice=False)),
+    "weave_everywhere": partial(fuse, live_registers=sys.maxsize),
 }
 
 _Result = TypeVar("_Result")

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from ...spec.config import Config
+from ...spec.config import WARP_THREADS, Config
 from ...spec.errors import InputError
 from ...spec.fusion import FusionOptions
 from ...spec.resources import RESOURCES, block_demands, capacity
@@ -16,7 +16,7 @@ from ...spec.workload import LAUNCH
 from ..compiler import lower
 from ..cuda import assembled_registers, h100_room
 from ..cuda.operations import Dim3, Launch, Load
-from ..fusion import LATENCIES, Fused, FusionError, Kernel, Passes, fuse
+from ..fusion import LATENCIES, SPARE_REGISTERS, Fused, FusionError, Kernel, Passes, fuse
 from ..interpreter import kernel_name
 from ..ptx import Directive, Module, parse, to_text
 from ..ptx.reach import reachable_functions, reachable_variables, static_shared_bytes
@@ -80,6 +80,7 @@ class Fuser:
             # Equal modules would share their variables, of which each load has its own.
             kernels[1] = replace(kernels[1], module=_distinct(modules[1]))
         passes = Passes(slice=self._options.slice, weave=self._options.weave)
+        registers = self._config.registers_per_sm // (self._config.warps_per_sm * WARP_THREADS)
         try:
             fused = fuse(
                 kernels[0],
@@ -87,6 +88,7 @@ class Fuser:
                 self._options.strategy,
                 passes=passes,
                 latencies=LATENCIES["gridloom"],
+                live_registers=registers - SPARE_REGISTERS,
                 name=f"fused_{_plain(first.kernel)}_{_plain(second.kernel)}",
             )
         except FusionError as error:
