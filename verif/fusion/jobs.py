@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...host.cuda.operations import Dim3
-from ...host.fusion import Fused, Kernel
+from ...host.fusion import STRATEGIES, Fused, Kernel
 from ...host.interpreter import Interpreter, Memory, initial_bytes
 from ...host.ptx import Module, Variable, layout, parse
 from ...host.ptx.contraction import contracted
+
+VARIANTS: dict[str, dict[str, Any]] = {
+    **{strategy: {"strategy": strategy} for strategy in STRATEGIES},
+    # Within its usual registers, `weave` leaves much of two busy kernels unmixed.
+    "weave everywhere": {"strategy": "weave", "live_registers": 999},
+}
+"""The options of `fuse` under which a pair is checked."""
 
 _parsed = lru_cache(maxsize=16)(parse)
 

@@ -24,13 +24,13 @@ from itertools import product
 import numpy as np
 
 from ...host.cuda.operations import Dim3
-from ...host.fusion import STRATEGIES, FusionError, fuse
+from ...host.fusion import FusionError, fuse
 from ...host.gpu_bench._gpu import Gpu
 from ...host.gpu_bench._plan import Launch, Plan
 from ...spec.errors import CheckError, ToolError
 from .corners import CORNERS, DIVERGENT, GPU_CORNERS, PARTNERS, job
 from .generator import generate_pair
-from .jobs import Job, differences, run_apart
+from .jobs import VARIANTS, Job, differences, run_apart
 
 _PATIENCE_SECONDS = 5
 _CORNERS = CORNERS | GPU_CORNERS
@@ -90,12 +90,12 @@ def _work(names: Sequence[str]) -> None:
         print(f"{name}\tapart\t", end="", flush=True)
         expected = run_apart(machine, first, second)
         print(f"ran\t{zlib.crc32(expected[0, 0] + expected[1, 0]):08x}")
-        for strategy in STRATEGIES:
+        for strategy, options in VARIANTS.items():
             # Equal code would otherwise find its variables as the last run left them.
             machine.gpu.unload()
             print(f"{name}\t{strategy}\t", end="", flush=True)
             try:
-                fused = fuse(first.kernel, second.kernel, strategy)
+                fused = fuse(first.kernel, second.kernel, **options)
             except FusionError as error:
                 print(f"refused\t{error}")
                 continue

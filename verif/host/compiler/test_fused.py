@@ -41,7 +41,13 @@ def check(first, second, emulate):
     expected = run_apart(Interpreted(), first, second)
     x, y, z = first.block
     for strategy in STRATEGIES[: 2 if x * y * z % 32 else 3]:
-        fused = fuse(first.kernel, second.kernel, strategy, latencies=LATENCIES["gridloom"])
+        fused = fuse(
+            first.kernel,
+            second.kernel,
+            strategy,
+            latencies=LATENCIES["gridloom"],
+            live_registers=999,
+        )
         assert differences(Emulated(fused, emulate), fused, first, second, expected) == [], strategy
 
 

@@ -15,7 +15,7 @@ from gridloom.host.cuda.operations import Launch, Load
 from gridloom.host.fusion import STRATEGIES, fuse
 from gridloom.host.gpu_bench import read_cases
 from gridloom.host.ptx import layout
-from gridloom.verif.fusion.jobs import Job
+from gridloom.verif.fusion.jobs import VARIANTS, Job
 from gridloom.verif.marks import quick_at
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -42,8 +42,8 @@ def benchmark_job(name, copy=0):
 @pytest.mark.parametrize("pair", quick_at(pairs(INTERPRETED), "bucket_sort+lu"))
 def test_a_pair_of_the_benchmark(pair, check):
     first, second = pair.split("+")
-    for strategy in STRATEGIES:
-        check(benchmark_job(first), benchmark_job(second, 1), strategy)
+    for options in VARIANTS.values():
+        check(benchmark_job(first), benchmark_job(second, 1), **options)
 
 
 @pytest.mark.parametrize("pair", quick_at(pairs((*INTERPRETED, "gemm")), "gemm+lu"))

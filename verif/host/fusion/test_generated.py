@@ -6,43 +6,55 @@ from itertools import product
 
 import pytest
 
-from gridloom.host.fusion import LATENCIES, STRATEGIES, Passes, fuse
+from gridloom.host.fusion import LATENCIES, Passes, fuse
 from gridloom.host.ptx import parse
+from gridloom.host.ptx.flow import Flow, Loop
 from gridloom.verif.fusion.corners import job
 from gridloom.verif.fusion.generator import FEATURES, generate_pair, reached
-from gridloom.verif.fusion.jobs import Interpreted, differences, run_apart
+from gridloom.verif.fusion.jobs import VARIANTS, Interpreted, differences, run_apart
 from gridloom.verif.marks import quick_at
 
 SEEDS = range(300)
 ABLATIONS = [Passes(merge=m, weave=w, slice=s) for m, w, s in product((True, False), repeat=3)][1:]
 
 
-def strategies(one):
+def variants(one):
     """Horizontal fusion gives each kernel whole warps."""
     x, y, z = one.block
-    return [name for name in STRATEGIES if name != "horizontal" or x * y * z % 32 == 0]
+    return [VARIANTS[name] for name in VARIANTS if name != "horizontal" or x * y * z % 32 == 0]
 
 
-@pytest.mark.parametrize("seed", quick_at(SEEDS, *range(8)))
+def is_reducible(module):
+    def check(parts):
+        return all(one.reducible and check(one.parts) for one in parts if isinstance(one, Loop))
+
+    return all(check(Flow(function).nest) for function in module.functions)
+
+
+@pytest.mark.parametrize("seed", quick_at(SEEDS, *range(4)))
 def test_each_strategy(seed):
     first, second = generate_pair(seed)
     expected = run_apart(Interpreted(), first, second)
     assert expected[0, 0] != first.arguments[0].tobytes()
-    for strategy in strategies(first):
-        fused = fuse(first.kernel, second.kernel, strategy)
-        assert differences(Interpreted(), fused, first, second, expected) == [], strategy
+    for options in variants(first):
+        fused = fuse(first.kernel, second.kernel, **options)
+        assert differences(Interpreted(), fused, first, second, expected) == [], options
+        # ptxas miscompiles some loops with two ways in, so fusion must not make any.
+        if is_reducible(first.module) and is_reducible(second.module):
+            assert is_reducible(fused.module), options
 
 
-@pytest.mark.parametrize("seed", quick_at(range(1000, 1100), 1000))
+@pytest.mark.parametrize("seed", quick_at(range(1000, 1100), 1002))
 def test_each_choice_of_passes(seed):
     first, second = generate_pair(seed, 10)
     expected = run_apart(Interpreted(), first, second)
+    options = {"latencies": LATENCIES["gridloom"], "live_registers": (999, 999, 0)[seed % 3]}
     for passes in ABLATIONS:
-        fused = fuse(first.kernel, second.kernel, passes=passes, latencies=LATENCIES["gridloom"])
+        fused = fuse(first.kernel, second.kernel, passes=passes, **options)
         assert differences(Interpreted(), fused, first, second, expected) == [], passes
 
 
-@pytest.mark.parametrize("seed", quick_at(range(2000, 2100), 2000, 2001))
+@pytest.mark.parametrize("seed", quick_at(range(2000, 2100), 2001))
 def test_without_knowing_the_launch(seed):
     """As from the command line, where only the bytes of dynamic shared memory may be given."""
     first, second = generate_pair(seed, 10)
@@ -51,15 +63,15 @@ def test_without_knowing_the_launch(seed):
     if seed % 2:
         kernels = [replace(kernel, shared=None) for kernel in kernels]
     for strategy in ("weave", "vertical"):
-        fused = fuse(*kernels, strategy)
+        fused = fuse(*kernels, strategy, live_registers=999)
         assert differences(Interpreted(), fused, first, second, expected) == [], strategy
 
 
-@pytest.mark.parametrize("seed", quick_at(SEEDS, 0, 1))
+@pytest.mark.parametrize("seed", quick_at(SEEDS, 1))
 def test_ptxas_takes_the_output(seed, assemble):
     first, second = generate_pair(seed)
-    for strategy in strategies(first):
-        fused = fuse(first.kernel, second.kernel, strategy)
+    for options in variants(first):
+        fused = fuse(first.kernel, second.kernel, **options)
         assert fused.name in assemble(fused.text, "-O0" if seed % 10 else "-O3")
         assert parse(fused.text) == fused.module
 

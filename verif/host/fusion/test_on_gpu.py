@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from gridloom.verif.fusion import on_gpu
-from gridloom.verif.fusion.jobs import Interpreted
+from gridloom.verif.fusion.jobs import VARIANTS, Interpreted
 
 WORKER = """#!/bin/sh
 shift 3
@@ -55,7 +55,7 @@ def test_a_worker_gives_a_verdict_for_each_strategy(monkeypatch, capsys):
     monkeypatch.setattr(on_gpu, "Gpu", StandIn)
     on_gpu._work(["waits in a function + waits in a function"])
     verdicts = [line.split("\t")[1:3] for line in capsys.readouterr().out.splitlines()]
-    assert verdicts == [["apart", "ran"], *([name, "equal"] for name in on_gpu.STRATEGIES)]
+    assert verdicts == [["apart", "ran"], *([name, "equal"] for name in VARIANTS)]
 
 
 def test_a_worker_that_hangs_or_fails_is_replaced(tmp_path, monkeypatch, capsys):
