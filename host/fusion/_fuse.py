@@ -13,6 +13,7 @@ from ._code import SCRATCH, TRUE, code, mentions
 from ._inline import standalone
 from ._kernels import Fused, FusionError, Kernel
 from ._latencies import LATENCIES, Latencies
+from ._leavers import ROLL_CALL_KEY
 from ._link import link
 from ._merge import Passes, Settings
 from ._source import Source
@@ -100,6 +101,8 @@ def fuse(
         name=fused.name,
         strategy=strategy,
         renamed=linked.renamed,
+        meets_apart=ROLL_CALL_KEY in (one.name for one in fused.variables)
+        and any(one.meets_apart for one in sources[: 1 + horizontal]),
         _dynamic=dynamic,
         _first_parameters=len(a.parameters),
     )

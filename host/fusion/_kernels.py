@@ -105,6 +105,8 @@ class Fused:
     strategy: str
     renamed: Mapping[str, str]
     """The second module's global and constant variables whose names the first had taken."""
+    meets_apart: bool
+    """It may need lanes to vote together from two places, which the RTL SM's cannot."""
     _dynamic: DynamicShared = field(repr=False)
     _first_parameters: int = field(repr=False)
 

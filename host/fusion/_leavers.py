@@ -20,6 +20,9 @@ from ._graph import Graph, Unit
 from ._kernels import FusionError
 from ._syncs import Sync, barrier_operands, may_poll, sync_of
 
+ROLL_CALL_KEY = "%f_key"
+"""The register that only roll calls use."""
+
 
 def farewell(barriers: Barriers, before: Sequence[Statement] = ()) -> Unit:
     """The end of a kernel, where its threads wait for one another."""
@@ -98,7 +101,7 @@ class RollCalls:
 
 
 def _roll_call(key: Operand, *, present: bool) -> Iterator[Statement]:
-    yield Instruction("mov", ("b32",), (Name("%f_key"), key))
+    yield Instruction("mov", ("b32",), (Name(ROLL_CALL_KEY), key))
     yield from code(f"""
         match.any.sync.b32 %f_same, %f_key, -1;
         vote.sync.ballot.b32 %f_live, {"" if present else "!"}{TRUE}, -1;""")

@@ -49,6 +49,24 @@ class Source:
     def skipped(self) -> Sync:
         return syncs_under_divergence(self.graph)
 
+    @cached_property
+    def meets_apart(self) -> bool:
+        """Whether its roll calls, if it gets any, must see lanes that are at other ones.
+
+        They must for a barrier with a count, for a wait through memory, and where lanes may name
+        each other from two arms of a branch. Elsewhere it is enough to see those that came along.
+        """
+        graph = self.graph
+
+        def has_mask(arm: int, test: int) -> bool:
+            inside = graph.reach([arm], graph.post_dominator[test])
+            return any(graph.nodes[number].sync & Sync.MASKED for number in inside)
+
+        return bool(self.skipped & (Sync.COUNTED | Sync.SPIN)) or any(
+            node.divergent and all(has_mask(arm, number) for arm in node.successors)
+            for number, node in graph.nodes.items()
+        )
+
 
 def _contracted(kernel: Function, letter: str) -> Function:
     (fused,) = contracted(Module(version="", target=(), functions=(kernel,))).functions

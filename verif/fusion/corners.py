@@ -292,6 +292,10 @@ div.rz.f32 h, f, g; div.full.f32 f, f, g; sub.f32 x, f, h;"""
     "counted barrier after lanes leave": {
         "body": "and.b32 a, t, 7; setp.eq.u32 p, a, 3; @p ret; bar.sync 2, 64; add.u32 x, x, 1;"
     },
+    "lanes shuffle from two branches": {
+        "body": """and.b32 a, t, 1; setp.eq.u32 p, a, 0; @p bra even;
+shfl.sync.bfly.b32 x, x, 1, 31, -1; bra done; even: shfl.sync.bfly.b32 x, t, 3, 31, -1; done:"""
+    },
     "halves of a warp share a lock": {
         "body": """setp.eq.u32 p, t, 99; @p ret;
 and.b32 a, t, 16; shl.b32 c, 0xffff, a; and.b32 a, t, 15; setp.ne.u32 q, a, 0;

@@ -3,7 +3,9 @@
 import pytest
 
 from gridloom.host.compiler import lower
+from gridloom.host.cuda import Device
 from gridloom.host.fusion import LATENCIES, STRATEGIES, fuse
+from gridloom.host.launch_fusion import fuse_launches
 from gridloom.host.ptx.contraction import contracted
 from gridloom.spec.config import PRESETS
 from gridloom.verif.fusion.corners import CORNERS, job
@@ -15,9 +17,8 @@ LEAVING = (
     *("tail leaves", "leaves in each round", "leaves between two barriers' names"),
     *("guarded barrier after an exit", "a guarded call that leaves", "counts those that stay"),
 )
-APART = pytest.mark.xfail(
-    raises=AssertionError, strict=True, reason="on the SM, votes from two places do not meet"
-)
+APART = ("counted barrier after lanes leave", "lanes shuffle from two branches")
+OPTIONS = {"latencies": LATENCIES["gridloom"], "live_registers": 999}
 
 
 class Emulated(Interpreted):
@@ -37,37 +38,41 @@ class Emulated(Interpreted):
         self._emulate(kernel, grid, block, arguments, self._regions, shared)
 
 
-def check(first, second, emulate):
+def outcomes(first, second, emulate):
+    """For each strategy, the differences; or None if fusion says that the SM cannot run it."""
     expected = run_apart(Interpreted(), first, second)
     x, y, z = first.block
     for strategy in STRATEGIES[: 2 if x * y * z % 32 else 3]:
-        fused = fuse(
-            first.kernel,
-            second.kernel,
-            strategy,
-            latencies=LATENCIES["gridloom"],
-            live_registers=999,
-        )
-        assert differences(Emulated(fused, emulate), fused, first, second, expected) == [], strategy
+        fused = fuse(first.kernel, second.kernel, strategy, **OPTIONS)
+        machine = Emulated(fused, emulate)
+        yield None if fused.meets_apart else differences(machine, fused, first, second, expected)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3000, 3060))
-def test_a_generated_pair(seed, emulate, request):
+def test_a_generated_pair(seed, emulate):
     first, second = generate_pair(seed, 10)
     if "bar.arrive" in first.text + second.text:
         pytest.skip("the SM has no bar.arrive")
-    if seed == 3036:
-        request.applymarker(APART)  # its lanes shuffle with one another from two branches
-    check(first, second, emulate)
+    assert not any(outcomes(first, second, emulate))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *quick_at(LEAVING, "tail leaves"),
-        pytest.param("counted barrier after lanes leave", marks=[APART, pytest.mark.slow]),
-    ],
-)
+@pytest.mark.parametrize("name", quick_at(LEAVING, "tail leaves"))
 def test_lanes_that_leave(name, emulate):
-    check(job(**CORNERS[name]), job(**CORNERS["tail leaves"], seed=1), emulate)
+    pair = job(**CORNERS[name]), job(**CORNERS["tail leaves"], seed=1)
+    assert list(outcomes(*pair, emulate)) == [[], [], []]
+
+
+@pytest.mark.parametrize("name", APART)
+def test_what_the_sm_would_get_wrong_is_known_and_left_unfused(name, emulate):
+    pair = job(**CORNERS[name]), job(**CORNERS["tail leaves"], seed=1)
+    fused = fuse(*(one.kernel for one in pair), **OPTIONS)
+    assert fused.meets_apart
+    assert differences(Emulated(fused, emulate), fused, *pair, run_apart(Interpreted(), *pair))
+
+    device = Device()
+    for one in pair:
+        module = device.load(one.text, registers=16)
+        device.launch("k", one.grid, one.block, device.array(one.arguments[0]), module=module)
+    reasons = [fuse_launches(device.capture(), sm=sm)[1].pairs[0].reason for sm in ("timed", "rtl")]
+    assert reasons[0] is None and "from two places" in reasons[1]
