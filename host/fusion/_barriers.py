@@ -1,6 +1,6 @@
 """Each kernel's barriers among the sixteen that a block has."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..ptx import Function, Instruction, Integer, Name, Operand, Statement, Variable
@@ -14,6 +14,7 @@ _BARRIERS = 16
 ATTENDANCE = (
     *(Variable(f"${letter}attendance", "shared", "b32", shape=(3,)) for letter in "ab"),
     *(Variable(f"%{letter}round", "reg", "b32") for letter in "ab"),
+    *(Variable(f"%{letter}others", "reg", "pred") for letter in "ab"),
 )
 
 
@@ -25,8 +26,8 @@ class Attendance:
     arrives, and those that have left look for it afterwards. Rounds take turns with two words, so
     a late reader is safe. What the words held at first can only add two idle rounds.
 
-    `barrier.red` would do without memory, but ptxas 13.0 puts its result in a wrong register when
-    a warp's lanes arrive from two places. So the kernel's own reductions use a third word.
+    All that arrive at a barrier must ask for the same reduction, so the kernel's own reductions
+    count in a third word instead.
     """
 
     letter: str
@@ -40,13 +41,17 @@ class Attendance:
         yield from code(f"st.shared.u32 [%f_word], %{self.letter}round;")
         yield self.barrier
 
+    @property
+    def others(self) -> str:
+        """The predicate by which `absence` says whether any thread is still there."""
+        return f"%{self.letter}others"
+
     def absence(self) -> Iterator[Statement]:
-        """`%f_p` then says whether any thread is still there."""
         yield from self._next_round()
         yield self.barrier
         yield from code(f"""
             ld.shared.u32 %f_t, [%f_word];
-            setp.eq.u32 %f_p, %f_t, %{self.letter}round;""")
+            setp.eq.u32 {self.others}, %f_t, %{self.letter}round;""")
 
     def count(self, step: Instruction, half: int) -> Iterator[Statement]:
         """What follows each of the two rounds of a reduction, whose word only ever grows."""
@@ -82,9 +87,7 @@ class Barriers:
     """The kernel's threads, if they are not all of the block's."""
     attendance: Attendance | None
 
-    def rewrite(
-        self, step: Instruction, before_round: Callable[[], Iterable[Statement]] = tuple
-    ) -> Iterator[Statement]:
+    def rewrite(self, step: Instruction) -> Iterator[Statement]:
         if not is_barrier(step):
             yield step
         elif self.attendance and sync_of(step) == Sync.BARRIER:
@@ -93,14 +96,12 @@ class Barriers:
                 word = f"[${self.attendance.letter}attendance+8]"
                 yield from code(f"ld.shared.u32 %f_before, {word};")
             for half in range(1 + reduces):
-                yield from before_round()
                 yield from self.attendance.presence()
                 yield from self.attendance.count(step, half) if reduces else ()
         else:
             number, *count = barrier_operands(step)
             own = self.numbers.get(number, number), *(count or filter(None, [self.threads]))
             first, last = step.operands[0], step.operands[-1]
-            yield from before_round()
             yield replace(step, operands=(first, *own, last) if "red" in step.modifiers else own)
 
 

@@ -6,17 +6,14 @@ from functools import lru_cache
 
 from ..ptx import Directive, Instruction, Label, Statement, Variable, parse
 
-TRUE = "%f_true"
-"""A predicate that holds in every thread, for operands that take no literal."""
-
 CALL_EDGE = Directive("pragma", ('"call edge"',))
 """After the labels at both ends of an inlined function. ptxas contracts nothing across a call."""
 
 _SCRATCH = {
-    "pred": ("true", "p", "q", "second"),
+    "pred": ("p", "q", "second"),
     "b32": (
         *("key", "same", "live", "t", "mask", "count", "threads", "size_a", "size_b", "base"),
-        *("offset", "which", "lane", "word", "before"),
+        *("offset", "which", "lane", "word", "before", "here", "resume", "theirs"),
         *(f"{stem}_{axis}" for stem in ("tid", "ntid") for axis in "xyz"),
     ),
     "b64": ("base64", "address"),

@@ -9,11 +9,11 @@ from ...spec.fusion import STRATEGIES
 from ..ptx import Function, Instruction, Module, Statement, Variable
 from . import _halves, _limits, _shared
 from ._barriers import ATTENDANCE
-from ._code import SCRATCH, TRUE, code, mentions
+from ._code import SCRATCH, mentions
 from ._inline import standalone
 from ._kernels import Fused, FusionError, Kernel
 from ._latencies import LATENCIES, Latencies
-from ._leavers import ROLL_CALL_KEY
+from ._leavers import RESUME
 from ._link import link
 from ._merge import Passes, Settings
 from ._source import Source
@@ -66,7 +66,7 @@ def fuse(
             for letter, kernel in (("a", a), ("b", linked.second))
         ]
 
-        body = [*code(f"setp.eq.u32 {TRUE}, 0, 0;"), *_shared.prologue(dynamic)]
+        body = [*_shared.prologue(dynamic)]
         if horizontal:
             whole_warps = any(one.sync or _limits.counts_lanes(one.kernel) for one in sources)
             block = block and _limits.halved_block(block, whole_warps)
@@ -101,7 +101,7 @@ def fuse(
         name=fused.name,
         strategy=strategy,
         renamed=linked.renamed,
-        meets_apart=ROLL_CALL_KEY in (one.name for one in fused.variables)
+        meets_apart=RESUME in (one.name for one in fused.variables)
         and any(one.meets_apart for one in sources[: 1 + horizontal]),
         _dynamic=dynamic,
         _first_parameters=len(a.parameters),

@@ -1,12 +1,13 @@
 """Code as a graph whose nodes can be copied and mixed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..ptx import Instruction, Name, Statement
+from ..ptx import Instruction, Integer, Name, Operand, Statement
 from ..ptx.flow import EXIT, Flow, Loop
+from ._code import code
 from ._syncs import Sync
 
 
@@ -51,6 +52,33 @@ class Node:
     @property
     def size(self) -> int:
         return sum(len(unit.instructions) for unit in self.units) + bool(self.test)
+
+
+JOIN = Unit(code("bar.warp.sync -1;"))
+"""ptxas 13.0 does not always bring lanes together where paths from several places meet."""
+
+
+def add_node(nodes: dict[int, Node], node: Node) -> int:
+    """Under a number above all others. The highest must be the last, as it then stays."""
+    nodes[number := next(reversed(nodes)) + 1] = node
+    return number
+
+
+def add_switch(
+    nodes: dict[int, Node], index: Operand, targets: Sequence[int], test: str, low: int = 0
+) -> int:
+    """Adds a search for `targets[index]`, with `test` as its predicate, and gives its start."""
+    if len(set(targets)) == 1:
+        return targets[0]
+    half = len(targets) // 2
+    arms = (
+        add_switch(nodes, index, targets[half:], test, low + half),
+        add_switch(nodes, index, targets[:half], test, low),
+    )
+    compare = Instruction("setp", ("ge", "u32"), (Name(test), index, Integer(low + half)))
+    return add_node(
+        nodes, Node((Unit((compare,)),), (add_node(nodes, Node((), arms, Name(test))),))
+    )
 
 
 def union(syncs: Iterable[Sync]) -> Sync:

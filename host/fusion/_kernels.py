@@ -106,7 +106,7 @@ class Fused:
     renamed: Mapping[str, str]
     """The second module's global and constant variables whose names the first had taken."""
     meets_apart: bool
-    """It may need lanes to vote together from two places, which the RTL SM's cannot."""
+    """It may need lanes to meet from two places with a computed mask, which the RTL SM's cannot."""
     _dynamic: DynamicShared = field(repr=False)
     _first_parameters: int = field(repr=False)
 

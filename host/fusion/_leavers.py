@@ -1,107 +1,146 @@
-"""Threads that leave a kernel while others still synchronize in it.
+"""A warp that some lanes may leave while others still synchronize.
 
 Barriers and shuffles do not wait for a thread that has ended. But one that has merely gone on to
-the other kernel has not ended. So it stays at the end of the first, and arrives at each barrier
-until all have left.
+the other kernel has not ended, so it must attend them, or be dropped from their masks. Lanes that
+wait for one another from different places hang under ptxas, which parks some at a point of
+reconvergence. So such a warp runs a copy of the kernel that is cut at each synchronization.
 
-If only some lanes of a warp have left, the others must also drop them from their masks. That warp
-runs a copy of the kernel in which the whole warp holds a roll call before each synchronization. A
-lane names the mask that it waits with, and goes on when all in that mask have named it too or left.
+Between the pieces the whole warp holds a roll call. Each lane names the mask that it waits with,
+or none for a barrier. It goes on when all in that mask have named it too, or left. When no lane
+names one, the whole warp arrives at the barrier.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 
 from ..ptx import Instruction, Integer, Name, Operand, Statement
-from ._barriers import Barriers
-from ._code import TRUE, code
-from ._graph import Graph, Unit
+from ._barriers import Attendance
+from ._code import code
+from ._graph import JOIN, Graph, Node, Unit, add_node, add_switch
 from ._kernels import FusionError
 from ._syncs import Sync, barrier_operands, may_poll, sync_of
 
-ROLL_CALL_KEY = "%f_key"
-"""The register that only roll calls use."""
+RESUME = "%f_resume"
+"""Which piece a lane runs next."""
+
+_ALONE = Name("%lanemask_eq")
 
 
-def farewell(barriers: Barriers, before: Sequence[Statement] = ()) -> Unit:
-    """The end of a kernel, where its threads wait for one another."""
-    attendance = barriers.attendance
-    arrival = [*attendance.absence(), *code("@%f_p bra $stay;")] if attendance else []
-    steps = (*before, *arrival)
-    return Unit(steps and (*code("$stay:"), *steps), Sync.OTHER)
+class RollCall:
+    """`nodes` is the copy. A whole warp enters it by `entries`, at a test of the original.
 
+    A lane has left once it is at `farewell`, the node that follows the kernel's own.
+    """
 
-class RollCalls:
-    """The code of a warp that some lanes may have left."""
+    def __init__(
+        self, graph: Graph, tests: Iterable[int], farewell: int, attendance: Attendance | None
+    ) -> None:
+        self.nodes = dict(sorted(graph.nodes.items()))
+        self._barrier = attendance and attendance.barrier
+        self._pieces: list[int] = []
+        self._counted: list[Instruction] = []
+        self._latch, call = (self._add((), 0) for _ in range(2))
+        self.nodes[self._latch] = Node((JOIN,), (call,))
 
-    def __init__(self, graph: Graph, barriers: Barriers) -> None:
-        self._barriers, self._labels = barriers, count()
-        steps = (step for node in graph.nodes.values() for step in node.instructions)
-        self._counted = list(dict.fromkeys(s for s in steps if sync_of(s) == Sync.COUNTED))
+        for number, node in graph.nodes.items():
+            self._cut(number, node)
+        (rest,) = self.nodes[farewell].successors
+        rest = rest if attendance else self._pause(Integer(0), rest)
+        self.nodes[farewell] = Node((Unit(code("mov.u32 %f_here, 0;")),), (rest,))
+        self.entries: Mapping[int, int] = {
+            test: self._add(
+                [*code("mov.u32 %f_here, 1; mov.u32 %f_count, 0;"), *self._naming(_ALONE, test, 0)],
+                call,
+            )
+            for test in tests
+        }
+        self.nodes[call] = self._call()
 
-    def before_syncs(self, unit: Unit) -> Unit:
-        def rewrite(step: Instruction) -> Iterator[Statement]:
-            def before_round() -> Iterator[Statement]:
-                yield from self._wait(None, present=True)
-                yield from self._announce(step if sync_of(step) == Sync.COUNTED else None)
+    def _add(self, steps: Sequence[Statement], *successors: int, test: str = "") -> int:
+        if test:
+            successors = (add_node(self.nodes, Node((), successors, Name(test))),)
+        return add_node(self.nodes, Node((Unit(tuple(steps)),), successors))
 
-            if sync_of(step) == Sync.MASKED:
-                yield from self._wait(step.operands[-1], present=True)
-                yield from code("and.b32 %f_mask, %f_key, %f_live;")
-                step = replace(step, operands=(*step.operands[:-1], Name("%f_mask")))
-            elif Sync.SPIN in unit.sync and (may_poll(step) or step.opcode in ("membar", "fence")):
-                # The lane that this one waits for may be waiting for a roll call.
-                yield from _roll_call(Name("%lanemask_eq"), present=True)
-            yield from self._barriers.rewrite(step, before_round)
+    def _naming(self, mask: Operand, piece: int, barrier: int) -> list[Statement]:
+        self._pieces.append(piece)
+        values = {
+            "%f_key": mask,
+            RESUME: Integer(len(self._pieces) - 1),
+            "%f_which": Integer(barrier),
+        }
+        return [Instruction("mov", ("b32",), (Name(name), value)) for name, value in values.items()]
 
-        return unit.rewritten(rewrite)
+    def _pause(self, mask: Operand, piece: int, barrier: int = 0) -> int:
+        return self._add(self._naming(mask, piece, barrier), self._latch)
 
-    def farewell(self) -> Unit:
-        """A warp arrives at a barrier with a count only when all its lanes have."""
-        steps = [*self._wait(None, present=False), *self._announce(None)]
-        for number, step in enumerate(self._counted, 1):
-            barrier = barrier_operands(step)[0]
-            if "red" in step.modifiers or not isinstance(barrier, Integer):
+    def _cut(self, number: int, node: Node) -> None:
+        """From the node's end to its start, so that each part knows what follows it."""
+        if not node.sync:
+            return
+        (following,) = node.successors
+        for unit in reversed(node.units):
+            if not unit.sync:
+                following = add_node(self.nodes, Node((unit,), (following,)))
+                continue
+            for step in reversed(unit.instructions):
+                following = self._before(step, following, spins=Sync.SPIN in unit.sync)
+        self.nodes[number] = Node((), (following,))
+
+    def _before(self, step: Instruction, following: int, *, spins: bool) -> int:
+        sync = sync_of(step)
+        if step == self._barrier:
+            return self._pause(Integer(0), following)
+        if sync == Sync.COUNTED:
+            number, threads = barrier_operands(step)
+            if "red" in step.modifiers or not isinstance(number, Integer):
                 raise FusionError(
                     f"{step.place}: threads may leave before a barrier with a computed number, "
                     "or one with a count that reduces"
                 )
-            steps += code(f"setp.ne.u32 %f_p, %f_which, {number}; @%f_p bra $not{number};")
-            steps += self._barriers.rewrite(replace(step, operands=(barrier, Name("%f_count"))))
-            steps += code(f"bra $stay; $not{number}:")
-        return farewell(self._barriers, steps)
+            self._counted.append(replace(step, operands=(number, Name("%f_count"))))
+            count = Instruction("mov", ("b32",), (Name("%f_count"), threads))
+            return self._add([count], self._pause(Integer(0), following, len(self._counted)))
+        if sync == Sync.MASKED:
+            narrowed = replace(step, operands=(*step.operands[:-1], Name("%f_mask")))
+            piece = self._add([*code("and.b32 %f_mask, %f_key, %f_live;"), narrowed], following)
+            return self._pause(step.operands[-1], piece)
+        piece = self._add([step], following)
+        if sync == Sync.BARRIER or (sync == Sync.ALIGNED and step.opcode != "activemask"):
+            return self._pause(Integer(-1), piece)
+        # The lane that this one waits for may be waiting for a roll call.
+        polls = spins and (may_poll(step) or step.opcode in ("membar", "fence"))
+        return self._pause(_ALONE, piece) if polls else piece
 
-    def _wait(self, mask: Operand | None, *, present: bool) -> Iterator[Statement]:
-        """Without a mask, waits until no lane is at an instruction that has one."""
-        label = f"$call{next(self._labels)}"
-        yield from code(f"{label}:")
-        yield from _roll_call(mask or Integer(0), present=present)
-        yield from code(f"""
-            not.b32 %f_t, %f_same;
-            and.b32 %f_t, %f_t, %f_live;
-            {"and.b32 %f_t, %f_t, %f_key;" if mask else ""}
-            setp.ne.u32 %f_p, %f_t, 0;
-            @%f_p bra {label};""")
-
-    def _announce(self, counted: Instruction | None) -> Iterator[Statement]:
-        """Tells the lanes that have left at which barrier the others are, and its count."""
-        if not self._counted:
-            return
-        number = self._counted.index(counted) + 1 if counted else 0
-        threads = barrier_operands(counted)[1] if counted else Integer(0)
-        yield Instruction("mov", ("b32",), (Name("%f_count"), threads))
-        yield from code(f"""
-            mov.b32 %f_which, {number};
-            bfind.u32 %f_lane, %f_live;
-            shfl.sync.idx.b32 %f_which, %f_which, %f_lane, 31, -1;
-            shfl.sync.idx.b32 %f_count, %f_count, %f_lane, 31, -1;
-            setp.ne.u32 %f_p, %f_live, 0;
-            selp.b32 %f_which, %f_which, 0, %f_p;""")
-
-
-def _roll_call(key: Operand, *, present: bool) -> Iterator[Statement]:
-    yield Instruction("mov", ("b32",), (Name(ROLL_CALL_KEY), key))
-    yield from code(f"""
-        match.any.sync.b32 %f_same, %f_key, -1;
-        vote.sync.ballot.b32 %f_live, {"" if present else "!"}{TRUE}, -1;""")
+    def _call(self) -> Node:
+        resume = add_switch(self.nodes, Name(RESUME), self._pieces, "%f_p")
+        masks = self._add(
+            code("""
+                match.any.sync.b32 %f_same, %f_key, -1;
+                not.b32 %f_t, %f_same;
+                and.b32 %f_t, %f_t, %f_live;
+                and.b32 %f_t, %f_t, %f_key;
+                setp.ne.u32 %f_p, %f_t, 0;
+                setp.eq.or.u32 %f_p, %f_key, 0, %f_p;"""),
+            self._latch,
+            resume,
+            test="%f_p",
+        )
+        arrivals = [self._add([self._barrier] if self._barrier else [], resume)]
+        for step in self._counted:
+            left = code("setp.eq.u32 %f_p, %f_here, 0;")
+            arrivals.append(self._add([step, *left], self._latch, resume, test="%f_p"))
+        barrier = add_switch(self.nodes, Name("%f_theirs"), arrivals, "%f_p")
+        if self._counted:
+            told = code("""
+                bfind.u32 %f_lane, %f_live;
+                shfl.sync.idx.b32 %f_theirs, %f_which, %f_lane, 31, -1;
+                shfl.sync.idx.b32 %f_count, %f_count, %f_lane, 31, -1;
+                setp.ne.u32 %f_p, %f_live, 0;
+                selp.b32 %f_theirs, %f_theirs, 0, %f_p;""")
+            barrier = self._add(told, barrier)
+        call = code("""
+            setp.ne.u32 %f_p, %f_here, 0;
+            vote.sync.ballot.b32 %f_live, %f_p, -1;
+            setp.eq.u32 %f_p, %f_key, 0;
+            vote.sync.all.pred %f_p, %f_p, -1;""")
+        return Node((), (self._add(call, barrier, masks, test="%f_p"),))

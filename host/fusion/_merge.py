@@ -22,11 +22,11 @@ from typing import NamedTuple
 
 from ..ptx import Instruction, Integer, Name
 from ..ptx.flow import EXIT
-from ._graph import Graph, Node, Unit, negated
+from ._graph import JOIN, Graph, Node, Unit, negated
 from ._latencies import Latencies
 from ._reducible import check_size, reducible
 from ._regions import as_unit
-from ._side import JOIN, Side
+from ._side import Side
 from ._syncs import Sync
 from ._weave import woven
 
@@ -114,7 +114,9 @@ class _Merge:
         return self._numbers[state]
 
     def _own(self, state: _State, side: int) -> Node:
-        return self._sides[side].graph.nodes[state.at[side]]
+        own = self._sides[side]
+        careful = state.mode == _Mode.CAREFUL and own.careful
+        return (careful or own.graph).nodes[state.at[side]]
 
     def _is_fragile(self, state: _State) -> bool:
         """Whether an instruction lies ahead at which ptxas takes the warp to be together."""
@@ -133,9 +135,8 @@ class _Merge:
         return self._advance(state, state.side)
 
     def _advance(self, state: _State, side: int) -> Node:
-        node, careful = self._own(state, side), self._sides[side].careful
-        units = careful[state.at[side]] if careful and state.mode == _Mode.CAREFUL else node.units
-        return self._step(state, units, state.moved(side, node.successors[0]))
+        node = self._own(state, side)
+        return self._step(state, node.units, state.moved(side, node.successors[0]))
 
     def _step(self, state: _State, units: Sequence[Unit], following: _State) -> Node:
         if self._is_fragile(state) and state.mode != _Mode.CAREFUL:
@@ -202,10 +203,13 @@ class _Merge:
         own = self._sides[side]
         if not self._passes.avoid_deadlock:
             return state
-        if own.held or state.at[1 - side] == EXIT:
-            careful = own.careful or self._is_fragile(state)
-            return _State(state.at, _Mode.CAREFUL if careful else _Mode.ALONE, side)
-        return _State(state.at, _Mode.ALONE, 1 - side)
+        if own.farewell is None and state.at[1 - side] != EXIT:
+            return _State(state.at, _Mode.ALONE, 1 - side)
+        if not own.careful or not (own.farewell or self._is_fragile(state)):
+            return state
+        return _State(state.at, _Mode.CAREFUL, side).moved(
+            side, own.careful.entries[state.at[side]]
+        )
 
     def _votes(self, state: _State, side: int, otherwise: int, *, every: bool) -> Node:
         """A vote for each arm, or without `every` for each that does more than skip the other."""

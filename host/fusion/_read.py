@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ..ptx import Directive, Function, Instruction, Integer, Label, Name, Statement
+from ..ptx import Directive, Function, Instruction, Label, Name, Statement
 from ..ptx.flow import EXIT, BasicBlock, Flow, Loop
 from ._bundles import Bundler
 from ._code import CALL_EDGE
-from ._graph import Graph, Node, Unit, negated
+from ._graph import Graph, Node, Unit, add_node, add_switch, negated
 from ._syncs import Sync, may_poll, sync_of
 
 
@@ -20,27 +20,18 @@ def read_graph(kernel: Function, choice: str, *, pin_all: bool = False) -> Graph
     pragmas = _pragmas(kernel.body or ())
     nodes = dict.fromkeys(range(len(flow.blocks)), Node((), (EXIT,)))
 
-    def add(node: Node) -> int:
-        nodes[len(nodes)] = node
-        return len(nodes) - 1
-
-    def search(jump: Instruction, targets: Sequence[int], low: int) -> int:
-        if len(set(targets)) == 1:
-            return targets[0]
-        half = len(targets) // 2
-        arms = search(jump, targets[half:], low + half), search(jump, targets[:half], low)
-        operands = Name(choice), jump.operands[0], Integer(low + half)
-        compare = Unit((Instruction("setp", ("ge", "u32"), operands),))
-        return add(Node((compare,), (add(Node((), arms, Name(choice))),)))
-
     for number, block in _straightened(flow, kernel.body or ()).items():
         steps, jump, successors = _parts(block)
         following = successors[-1]
         if jump:
             targets = successors[:-1] if jump.guard else successors
-            following = search(jump, targets, 0)
+            following = (
+                add_switch(nodes, jump.operands[0], targets, choice)
+                if len(targets) > 1
+                else targets[0]
+            )
             if jump.guard and following != successors[-1]:
-                following = add(Node((), (following, successors[-1]), jump.guard))
+                following = add_node(nodes, Node((), (following, successors[-1]), jump.guard))
         hints = [Unit((pragmas[one],)) for one in block.labels if one in pragmas]
         nodes[number] = Node((*hints, *bundler.units(steps)), (following,))
     return Graph(nodes)

@@ -4,21 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..ptx import Instruction, Statement
+from ..ptx import Instruction, Name, Statement
 from ..ptx.flow import EXIT
-from ._barriers import Barriers
-from ._code import code
-from ._graph import Graph, Node, Unit
-from ._leavers import RollCalls, farewell
+from ._barriers import Attendance, Barriers
+from ._graph import JOIN, Graph, Node, Unit
+from ._leavers import RollCall
 from ._liveness import peaks
 from ._syncs import Sync, sync_of
 
-ROLL_CALLED = Sync.MASKED | Sync.COUNTED
-"""What lanes that have left cannot attend."""
 
+@dataclass(frozen=True)
+class Careful:
+    """A copy of a kernel for a warp that has parted at a guard, and its way in at each."""
 
-JOIN = Unit(code("bar.warp.sync -1;"))
-"""ptxas 13.0 does not always bring lanes together where paths from several places meet."""
+    nodes: Mapping[int, Node]
+    entries: Mapping[int, int]
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,13 @@ class Side:
     graph: Graph
     words: Mapping[str, int]
     """The size of each register that a thread needs for itself."""
-    held: bool = False
-    """Its threads wait for one another at its end."""
-    careful: Mapping[int, tuple[Unit, ...]] | None = None
-    """Each node's units for a warp that has parted at one of `guards`, if those differ."""
+    attendance: Attendance | None
+    farewell: int | None
+    """If its threads wait for one another at its end, the node at which they begin to."""
 
     @classmethod
-    def of(
-        cls, graph: Graph, words: Mapping[str, int], barriers: Barriers, skipped: Sync
-    ) -> "Side":
-        """`skipped` is what threads may leave out without ending."""
-        end = max(graph.nodes) + 1 if skipped else EXIT
+    def of(cls, graph: Graph, words: Mapping[str, int], barriers: Barriers, held: bool) -> "Side":
+        end, attendance = max(graph.nodes) + 1 if held else EXIT, barriers.attendance
         nodes = {
             number: replace(
                 node,
@@ -45,22 +41,28 @@ class Side:
             )
             for number, node in graph.nodes.items()
         }
-        if barriers.attendance:
-            nodes[0] = replace(nodes[0], units=(Unit(tuple(barriers.attendance.start())),))
-        if skipped:
-            nodes[end] = Node((farewell(barriers),), (EXIT,))
+        if attendance:
+            nodes[0] = replace(nodes[0], units=(Unit(tuple(attendance.start())),))
+            nodes[end] = Node((), (end + 1,))
+            nodes[end + 1] = Node((Unit(tuple(attendance.absence()), Sync.OTHER),), (end + 2,))
+            nodes[end + 2] = Node((), (end + 1, EXIT), Name(attendance.others))
+        elif held:
+            nodes[end] = Node((Unit((), Sync.OTHER),), (EXIT,))
+        graph = Graph(nodes)
+        return cls(graph, words, attendance, end if end in graph.nodes else None)
 
-        careful = {number: node.units for number, node in nodes.items()}
-        if skipped & ROLL_CALLED:
-            calls = RollCalls(graph, barriers)
-            careful |= {
-                n: tuple(map(calls.before_syncs, graph.nodes[n].units)) for n in graph.nodes if n
-            }
-            careful[end] = (calls.farewell(),)
-        elif not graph.reaching(Sync.ALIGNED):
-            return cls(Graph(nodes), words, bool(skipped))
-        joined = {n: tuple(unit.rewritten(_joined) for unit in careful[n]) for n in careful}
-        return cls(Graph(nodes), words, bool(skipped), joined)
+    @cached_property
+    def careful(self) -> Careful | None:
+        if self.farewell is not None:
+            call = RollCall(self.graph, sorted(self.guards), self.farewell, self.attendance)
+            return Careful(call.nodes, call.entries)
+        if not self.before_aligned:
+            return None
+        nodes = {
+            number: replace(node, units=tuple(unit.rewritten(_joined) for unit in node.units))
+            for number, node in self.graph.nodes.items()
+        }
+        return Careful(nodes, {test: test for test in self.guards})
 
     @cached_property
     def peaks(self) -> Mapping[int, int]:

@@ -10,7 +10,6 @@ from ._code import with_names
 from ._divergence import syncs_under_divergence, with_divergence
 from ._graph import Graph, union
 from ._read import read_graph
-from ._side import ROLL_CALLED
 from ._syncs import Sync
 
 
@@ -28,7 +27,7 @@ class Source:
         kernel = replace(kernel, variables=(*kernel.variables, choice))
         source = cls._read(kernel, choice.name, pin_all=False)
         units = (unit for node in source.graph.nodes.values() for unit in node.units)
-        if source.skipped & ROLL_CALLED and any(u.sync and len(u.instructions) > 1 for u in units):
+        if source.skipped and any(u.sync and len(u.instructions) > 1 for u in units):
             # A roll call would part a product from its sum, so they are fused here, once for all.
             return cls._read(_contracted(kernel, letter), choice.name, pin_all=True)
         return source
@@ -51,18 +50,14 @@ class Source:
 
     @cached_property
     def meets_apart(self) -> bool:
-        """Whether its roll calls, if it gets any, must see lanes that are at other ones.
-
-        They must for a barrier with a count, for a wait through memory, and where lanes may name
-        each other from two arms of a branch. Elsewhere it is enough to see those that came along.
-        """
+        """Whether lanes may name each other in masks from two arms of a branch."""
         graph = self.graph
 
         def has_mask(arm: int, test: int) -> bool:
             inside = graph.reach([arm], graph.post_dominator[test])
             return any(graph.nodes[number].sync & Sync.MASKED for number in inside)
 
-        return bool(self.skipped & (Sync.COUNTED | Sync.SPIN)) or any(
+        return any(
             node.divergent and all(has_mask(arm, number) for arm in node.successors)
             for number, node in graph.nodes.items()
         )

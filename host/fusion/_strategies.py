@@ -43,7 +43,7 @@ def in_same_threads(sources: Sequence[Source], settings: Settings) -> Graph:
                 graph = _slices.sliced(graph, source.graph, settings.latencies)
             if both and at and not lockstep:
                 graph = _slices.cut_at_syncs(graph)
-        sides.append(Side.of(graph, source.words, barriers[at], skipped[at]))
+        sides.append(Side.of(graph, source.words, barriers[at], bool(skipped[at])))
     return _rewritten(merged(sides, settings, lockstep=lockstep), unaligned)
 
 
@@ -57,7 +57,7 @@ def in_halves(sources: Sequence[Source], settings: Settings) -> Graph:
     nodes: dict[int, Node] = {}
     entries = []
     for source, own, holds in zip(sources, barriers, held, strict=True):
-        side = Side.of(source.graph, source.words, own, source.skipped if holds else Sync.NONE)
+        side = Side.of(source.graph, source.words, own, holds)
         graph = merged([side], settings)
         graph = _rewritten(graph, unaligned) if holds or side.careful else graph
         start = max(nodes, default=0) + 1

@@ -94,7 +94,7 @@ class Fuser:
         except FusionError as error:
             return error.cause.removeprefix(f"cannot fuse {first.kernel} and {second.kernel}: ")
         if self._rtl and fused.meets_apart:
-            return "lanes would have to vote together from two places, which the RTL SM's cannot"
+            return "lanes would have to meet from two places, which the RTL SM's cannot"
         try:
             return self._loadable(fused, first, second, block)
         except InputError as error:
