@@ -38,6 +38,7 @@ def test_it_writes_a_kernel_that_does_both_and_says_how_to_launch_it(gridloom):
     assert differences(Interpreted(), fused, *PAIR, run_apart(Interpreted(), *PAIR)) == []
 
 
+@pytest.mark.slow
 def test_the_output_does_not_depend_on_hashes(gridloom):
     for name, one in zip("ab", generate_pair(3), strict=True):
         Path(f"{name}.ptx").write_text(one.text)

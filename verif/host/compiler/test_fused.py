@@ -16,8 +16,8 @@ from gridloom.verif.marks import quick_at
 LEAVING = (
     *("tail leaves", "leaves in each round", "leaves between two barriers' names"),
     *("guarded barrier after an exit", "a guarded call that leaves", "counts those that stay"),
+    "counted barrier after lanes leave",
 )
-APART = ("counted barrier after lanes leave", "lanes shuffle from two branches")
 OPTIONS = {"latencies": LATENCIES["gridloom"], "live_registers": 999}
 
 
@@ -63,8 +63,8 @@ def test_lanes_that_leave(name, emulate):
     assert list(outcomes(*pair, emulate)) == [[], [], []]
 
 
-@pytest.mark.parametrize("name", APART)
-def test_what_the_sm_would_get_wrong_is_known_and_left_unfused(name, emulate):
+def test_what_the_sm_would_get_wrong_is_known_and_left_unfused(emulate):
+    name = "lanes shuffle from two branches"
     pair = job(**CORNERS[name]), job(**CORNERS["tail leaves"], seed=1)
     fused = fuse(*(one.kernel for one in pair), **OPTIONS)
     assert fused.meets_apart

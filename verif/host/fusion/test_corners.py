@@ -13,7 +13,7 @@ def test_with_itself(name, check):
         check(job(**CORNERS[name]), job(**CORNERS[name], seed=1), strategy)
 
 
-@pytest.mark.parametrize("name", quick_at(CORNERS, "first warp waits", "tail leaves"))
+@pytest.mark.parametrize("name", quick_at(CORNERS, "tail leaves"))
 def test_before_and_after_others(name, check):
     one = job(**CORNERS[name])
     for partner in PARTNERS:

@@ -39,21 +39,22 @@ def benchmark_job(name, copy=0):
     return Job(case.text, case.kernel, case.grid, case.block, tuple(values), case.shared)
 
 
-@pytest.mark.parametrize("pair", quick_at(pairs(INTERPRETED), "bucket_sort+lu"))
+@pytest.mark.parametrize("pair", quick_at(pairs(INTERPRETED), "gelu+lu"))
 def test_a_pair_of_the_benchmark(pair, check):
     first, second = pair.split("+")
     for options in VARIANTS.values():
         check(benchmark_job(first), benchmark_job(second, 1), **options)
 
 
-@pytest.mark.parametrize("pair", quick_at(pairs((*INTERPRETED, "gemm")), "gemm+lu"))
+@pytest.mark.slow
+@pytest.mark.parametrize("pair", pairs((*INTERPRETED, "gemm")))
 def test_ptxas_takes_a_pair_of_the_benchmark(pair, assemble):
     for strategy in STRATEGIES:
         fused = fuse(*(benchmark_job(name).kernel for name in pair.split("+")), strategy)
         assert fused.name in assemble(fused.text)
 
 
-def test_matrix_instructions_pass_through_in_order(assemble):
+def test_matrix_instructions_pass_through_in_order():
     gemm = benchmark_job("gemm").kernel
 
     def matrix_steps(function):

@@ -31,7 +31,7 @@ def is_reducible(module):
     return all(check(Flow(function).nest) for function in module.functions)
 
 
-@pytest.mark.parametrize("seed", quick_at(SEEDS, *range(4)))
+@pytest.mark.parametrize("seed", quick_at(SEEDS, 0, 1))
 def test_each_strategy(seed):
     first, second = generate_pair(seed)
     expected = run_apart(Interpreted(), first, second)

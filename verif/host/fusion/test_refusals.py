@@ -7,6 +7,7 @@ import pytest
 from gridloom.host.fusion import FusionError, fuse
 from gridloom.spec.errors import InputError
 from gridloom.verif.fusion.corners import CORNERS, LOADS, call, function, job
+from gridloom.verif.marks import quick_at
 
 POOL = {"before": ".extern .shared .b8 pool[];", "body": "ld.shared.u8 x, [pool];"}
 MEETS = function("meet", "bar.sync 0;")
@@ -130,7 +131,7 @@ def test_refused_only_side_by_side(reason):
     assert fuse(*kernels).instructions
 
 
-@pytest.mark.parametrize("name", TAKEN)
+@pytest.mark.parametrize("name", quick_at(TAKEN, "static shared"))
 def test_what_just_fits_is_taken_by_ptxas_too(name, assemble):
     for strategy in ("weave", "horizontal"):
         assert "k_k" in assemble(fuse(*TAKEN[name](), strategy).text, "-O0")
