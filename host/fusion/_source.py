@@ -51,16 +51,15 @@ class Source:
     @cached_property
     def meets_apart(self) -> bool:
         """Whether lanes may name each other in masks from two arms of a branch."""
-        graph = self.graph
-
-        def has_mask(arm: int, test: int) -> bool:
-            inside = graph.reach([arm], graph.post_dominator[test])
-            return any(graph.nodes[number].sync & Sync.MASKED for number in inside)
-
-        return any(
-            node.divergent and all(has_mask(arm, number) for arm in node.successors)
-            for number, node in graph.nodes.items()
-        )
+        nodes = self.graph.nodes
+        # Within one round of a loop: a node that a back edge leads to is not there yet.
+        ahead: dict[int, set[int]] = {}
+        for number, node in reversed(nodes.items()):
+            arms = [ahead.get(to, set()) for to in node.successors]
+            if node.divergent and arms[0] - arms[-1] and arms[-1] - arms[0]:
+                return True
+            ahead[number] = set([number] * (Sync.MASKED in node.sync)).union(*arms)
+        return False
 
 
 def _contracted(kernel: Function, letter: str) -> Function:
