@@ -7,13 +7,14 @@ from gridloom.verif.fusion.corners import CORNERS, GPU_CORNERS, PARTNERS, job
 from gridloom.verif.marks import quick_at
 
 
+@pytest.mark.parametrize("strategy", quick_at(STRATEGIES, "weave"))
 @pytest.mark.parametrize("name", CORNERS)
-def test_with_itself(name, check):
-    for strategy in STRATEGIES:
-        check(job(**CORNERS[name]), job(**CORNERS[name], seed=1), strategy)
+def test_with_itself(name, strategy, check):
+    check(job(**CORNERS[name]), job(**CORNERS[name], seed=1), strategy)
 
 
-@pytest.mark.parametrize("name", quick_at(CORNERS, "tail leaves"))
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CORNERS)
 def test_before_and_after_others(name, check):
     one = job(**CORNERS[name])
     for partner in PARTNERS:

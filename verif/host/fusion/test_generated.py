@@ -31,7 +31,7 @@ def is_reducible(module):
     return all(check(Flow(function).nest) for function in module.functions)
 
 
-@pytest.mark.parametrize("seed", quick_at(SEEDS, 0, 1))
+@pytest.mark.parametrize("seed", quick_at(SEEDS, 1, 2))
 def test_each_strategy(seed):
     first, second = generate_pair(seed)
     expected = run_apart(Interpreted(), first, second)
@@ -44,7 +44,8 @@ def test_each_strategy(seed):
             assert is_reducible(fused.module), options
 
 
-@pytest.mark.parametrize("seed", quick_at(range(1000, 1100), 1002))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1000, 1100))
 def test_each_choice_of_passes(seed):
     first, second = generate_pair(seed, 10)
     expected = run_apart(Interpreted(), first, second)
