@@ -15,8 +15,8 @@ from gridloom.host.cuda.operations import Launch, Load
 from gridloom.host.fusion import STRATEGIES, fuse
 from gridloom.host.gpu_bench import read_cases
 from gridloom.host.ptx import layout
+from gridloom.verif.fusion.corners import CORNERS, job
 from gridloom.verif.fusion.jobs import VARIANTS, Job
-from gridloom.verif.marks import quick_at
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 INTERPRETED = ("gelu", "harris", "lu", "inverse_cdf", "bucket_sort", "shi_tomasi")
@@ -39,7 +39,8 @@ def benchmark_job(name, copy=0):
     return Job(case.text, case.kernel, case.grid, case.block, tuple(values), case.shared)
 
 
-@pytest.mark.parametrize("pair", quick_at(pairs(INTERPRETED), "gelu+lu"))
+@pytest.mark.slow
+@pytest.mark.parametrize("pair", pairs(INTERPRETED))
 def test_a_pair_of_the_benchmark(pair, check):
     first, second = pair.split("+")
     for options in VARIANTS.values():
@@ -64,7 +65,11 @@ def test_matrix_instructions_pass_through_in_order():
     wanted = matrix_steps(gemm.module.function[gemm.name])
     assert {modifiers[0] for modifiers, _ in wanted} == {"load", "mma", "store"}
     for strategy in STRATEGIES:
-        fused = fuse(benchmark_job("lu").kernel, gemm, strategy)
+        fused = fuse(
+            job(**CORNERS["barriers"], block=gemm.block, grid=2).kernel,
+            replace(gemm, grid=None),
+            strategy,
+        )
         found = matrix_steps(fused.module.function[fused.name])
         # A merged graph has copies of each, among which the original order must be.
         remaining = iter(found)
