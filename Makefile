@@ -90,5 +90,5 @@ docs: setup
 # Needs uv. Keeps the present pins where pyproject.toml allows them.
 UV ?= uv
 pin:
-	$(UV) pip compile pyproject.toml --extra dev --extra cuda --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --extra dev --extra cuda --extra gpu --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.txt

@@ -10,15 +10,16 @@ STRATEGIES = ("weave", "vertical", "horizontal")
 @dataclass(frozen=True)
 class FusionOptions:
     strategy: str = "weave"
-    slice: bool = True
-    """False leaves long basic blocks whole."""
+    slice: bool | None = None
+    """False leaves long basic blocks whole. So does None where the RTL SM's code cache is too
+    small for the slices."""
     weave: bool = True
     """False merges the two graphs, but does not interleave the instructions of their blocks."""
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise InputError(f"strategy {self.strategy!r} is not one of {', '.join(STRATEGIES)}")
-        if self.strategy != "weave" and not (self.slice and self.weave):
+        if self.strategy != "weave" and False in (self.slice, self.weave):
             raise InputError(f"the strategy {self.strategy} has no passes to switch off")
 
     @classmethod

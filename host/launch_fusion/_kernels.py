@@ -11,6 +11,7 @@ import numpy as np
 from ...spec.config import WARP_THREADS, Config
 from ...spec.errors import InputError
 from ...spec.fusion import FusionOptions
+from ...spec.isa import INSTRUCTION_BYTES
 from ...spec.resources import RESOURCES, block_demands, capacity
 from ...spec.workload import LAUNCH
 from ..compiler import lower
@@ -32,6 +33,8 @@ class FusedKernel:
     registers_from: str
     resident: int
     """How many of its blocks run at once, both on the machine and in the interpreter."""
+    code_bytes: int
+    """On the RTL SM; 0 for timed ones."""
 
     def launch(self, first: Launch, second: Launch) -> Launch:
         """In the second's stream. It has yet to be given the number of `load`."""
@@ -58,14 +61,26 @@ class Fuser:
         self, loads: Sequence[Load], options: FusionOptions, config: Config, rtl: bool
     ) -> None:
         self._loads, self._options, self._config, self._rtl = loads, options, config, rtl
-        self._remembered = cache(self._attempt)
+        self._remembered = cache(self._chosen)
 
     def kernel(self, first: Launch, second: Launch) -> FusedKernel | str:
         """For two launches of one shape; or why there is none."""
         sides = (_Side(one.module, one.kernel, one.shared) for one in (first, second))
         return self._remembered(*sides, first.block)
 
-    def _attempt(self, first: _Side, second: _Side, block: Dim3) -> FusedKernel | str:
+    def _chosen(self, first: _Side, second: _Side, block: Dim3) -> FusedKernel | str:
+        """Slices multiply the code, and one that overflows its cache loses up to half its speed."""
+        options = self._options
+        kernel = self._attempt(first, second, block, options.slice is not False)
+        free = options.slice is None and options.strategy == "weave"
+        room = self._config.code_cache_bytes
+        if free and not isinstance(kernel, str) and kernel.code_bytes > room:
+            whole = self._attempt(first, second, block, False)
+            if not isinstance(whole, str) and whole.code_bytes < kernel.code_bytes:
+                return whole
+        return kernel
+
+    def _attempt(self, first: _Side, second: _Side, block: Dim3, slices: bool) -> FusedKernel | str:
         modules = [self._loads[side.module].module for side in (first, second)]
         kernels = [
             Kernel(module, side.kernel, block=block, shared=side.shared)
@@ -79,7 +94,7 @@ class Fuser:
         if first.module != second.module and modules[0] == modules[1]:
             # Equal modules would share their variables, of which each load has its own.
             kernels[1] = replace(kernels[1], module=_distinct(modules[1]))
-        passes = Passes(slice=self._options.slice, weave=self._options.weave)
+        passes = Passes(slice=slices, weave=self._options.weave)
         registers = self._config.registers_per_sm // (self._config.warps_per_sm * WARP_THREADS)
         try:
             fused = fuse(
@@ -110,10 +125,10 @@ class Fuser:
         if self._rtl:
             compiled = lower(module, fused.name, block, config, symbols)
             registers, source = max(compiled.registers, 1), "compiler"
-            static = compiled.shared_bytes
+            static, code = compiled.shared_bytes, len(compiled.instructions) * INSTRUCTION_BYTES
         else:
             registers, source = self._registers(fused, first, second)
-            static = static_shared_bytes(module, fused.name)
+            static, code = static_shared_bytes(module, fused.name), 0
         # The two modules had their products contracted already, if that was asked for.
         load = Load(
             text=text,
@@ -124,7 +139,7 @@ class Fuser:
         )
         here = config.sms * _room(config, prod(block), registers, static + dynamic)
         interpreted = h100_room(load, fused.name, block, dynamic).blocks
-        return FusedKernel(fused, load, source, min(here, interpreted))
+        return FusedKernel(fused, load, source, min(here, interpreted), code)
 
     def _symbols(self, fused: Fused, first: _Side, second: _Side) -> dict[str, int]:
         """The fused module's variables are those of the two loads, at the same addresses."""

@@ -9,7 +9,8 @@ def fusion_summary(report: FusionReport) -> str:
     options, fused = report.options, report.fused
     if not fused:
         return "Fused nothing" + (": there is only one launch." if report.launches < 2 else ".")
-    off = [name for name, on in (("slicing", options.slice), ("weaving", options.weave)) if not on]
+    passes = {"slicing": options.slice, "weaving": options.weave}
+    off = [name for name, on in passes.items() if on is False]
     how = options.strategy + (f", without {' or '.join(off)}" if off else "")
     left = report.launches - fused
     return (

@@ -1,6 +1,7 @@
 """Which launches are fused, why others are not, and what the fused kernel is given."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from gridloom.host.cuda import Device, DeviceArray, find_nvcc, read_capture, replay, write_capture
 from gridloom.host.cuda.operations import Allocate, HostWrite, Launch, Load
 from gridloom.host.deplink import DepLink
+from gridloom.host.gpu_bench import read_cases
 from gridloom.host.launch_fusion import _kernels, fuse_launches
 from gridloom.spec.config import PRESETS
 from gridloom.spec.errors import CheckError, InputError
@@ -253,3 +255,25 @@ def test_bad_options_are_refused(device):
     with pytest.raises(InputError, match="sm 'fast' is not"):
         fuse_launches(device.capture(), sm="fast")
     assert fuse_launches(device.capture())[1].pairs == ()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cache", "given", "sliced"), [(8192, None, False), (65536, None, True), (8192, True, True)]
+)
+def test_code_that_overflows_its_cache_is_not_sliced(cache, given, sliced, monkeypatch):
+    monkeypatch.delenv("GRIDLOOM_NVCC")
+    device = Device()
+    path = Path(__file__).parents[3] / "examples/fusion/kernels.toml"
+    for case in read_cases(path, ["lu", "inverse_cdf"], blocks=1).values():
+        arrays = {name: device.array(values) for name, values in case.arrays().items()}
+        module = device.load(case.text, registers=32)
+        device.launch(case.kernel, 1, case.block, *case.values(arrays), module=module)
+    config = PRESETS["small"].updated({"code_cache_bytes": cache})
+
+    def text(slices):
+        options = FusionOptions(slice=slices)
+        fused, _ = fuse_launches(device.capture(), options, config=config, sm="rtl")
+        return of_kind(fused, Load)[-1].text
+
+    assert text(given) == text(sliced) != text(not sliced)
