@@ -62,9 +62,17 @@ class Fuser:
     ) -> None:
         self._loads, self._options, self._config, self._rtl = loads, options, config, rtl
         self._remembered = cache(self._chosen)
+        self._habit = cache(lambda module, kernel: _habit(loads[module].module, kernel))
+
+    def obstacle(self, first: Launch, second: Launch) -> str | None:
+        """What keeps either kernel from being fused with any other."""
+        for which, launch in (("first", first), ("second", second)):
+            if habit := self._habit(launch.module, launch.kernel):
+                return f"the {which} {habit}"
+        return None
 
     def kernel(self, first: Launch, second: Launch) -> FusedKernel | str:
-        """For two launches of one shape; or why there is none."""
+        """For two launches of one shape with no `obstacle`; or why there is none."""
         sides = (_Side(one.module, one.kernel, one.shared) for one in (first, second))
         return self._remembered(*sides, first.block)
 
@@ -86,9 +94,6 @@ class Fuser:
             Kernel(module, side.kernel, block=block, shared=side.shared)
             for module, side in zip(modules, (first, second), strict=True)
         ]
-        for which, kernel in zip(("first", "second"), kernels, strict=True):
-            if habit := _habit(kernel.module, kernel.name):
-                return f"the {which} {habit}"
         if all("vprintf" in _callees(kernel.module, kernel.name) for kernel in kernels):
             return "both print, and their lines would mingle"
         if first.module != second.module and modules[0] == modules[1]:

@@ -54,9 +54,10 @@ def fuse_launches(
         if not isinstance(verdicts.get(number - 1), FusedKernel):
             progress("Fusing launches", number, len(program.gaps))
             waits = not original.waiting.isdisjoint((number, number + 1))
-            verdicts[number] = program.obstacle(number) or _kernel(
-                fuser, *program.pair(number), waits
-            )
+            pair = program.pair(number)
+            # The kernels' reason goes first: a launch from the device seems to depend on anything.
+            obstacle = fuser.obstacle(*pair) or program.obstacle(number)
+            verdicts[number] = obstacle or _kernel(fuser, *pair, waits)
     chosen = {number: one for number, one in verdicts.items() if isinstance(one, FusedKernel)}
     fused = replace(capture, operations=tuple(program.rewritten(chosen)))
     if chosen or observer:

@@ -141,6 +141,57 @@ def test_kernels_that_need_a_launch_of_their_own(device, arrays, first, second, 
     assert found.startswith(reason) if reason else found is None
 
 
+SPAWNING = """
+.version 8.0
+.target sm_75
+.address_size 64
+.extern .func (.param .b64 buffer) __cudaCDP2GetParameterBufferV2(.param .b64 kernel,
+    .param .align 4 .b8 grid[12], .param .align 4 .b8 block[12], .param .b32 shared);
+.extern .func (.param .b32 status) __cudaCDP2LaunchDeviceV2(.param .b64 buffer, .param .b64 stream);
+.entry child(.param .u64 to) {
+    .reg .b64 %to;
+    ld.param.u64 %to, [to];
+    red.global.add.u32 [%to], 1;
+    ret;
+}
+.entry parent(.param .u64 to) {
+    .reg .b64 %to, %child, %buffer;
+    .param .b64 kernel, buffer, stream;
+    .param .b32 shared, status;
+    .param .align 4 .b8 ones[12];
+    mov.u64 %child, child;
+    st.param.b64 [kernel], %child;
+    st.param.b32 [ones], 1;
+    st.param.b32 [ones+4], 1;
+    st.param.b32 [ones+8], 1;
+    st.param.b32 [shared], 0;
+    call (buffer), __cudaCDP2GetParameterBufferV2, (kernel, ones, ones, shared);
+    ld.param.b64 %buffer, [buffer];
+    ld.param.u64 %to, [to];
+    st.u64 [%buffer], %to;
+    st.param.b64 [stream], 0;
+    call (status), __cudaCDP2LaunchDeviceV2, (buffer, stream);
+    ret;
+}
+"""
+
+
+def test_kernels_that_launch_from_the_device_are_left_alone(device):
+    device.load(SPAWNING, registers=16)
+    order = ["parent", "square", "square", "square", "parent"]
+    words = [device.zeros(1, "u4") for _ in order]
+    for kernel, word in zip(order, words, strict=True):
+        device.launch(kernel, 1, 1, word)
+    expected = [device.read(word).tobytes() for word in words]
+    assert outcomes(device) == {
+        0: "the first uses the device runtime",
+        1: None,
+        3: "the second uses the device runtime",
+    }
+    fused, _ = fuse_launches(device.capture())
+    assert replay(fused) == expected and expected[0] == expected[4] == b"\1\0\0\0"
+
+
 @pytest.mark.parametrize(
     ("strategy", "settings", "need"),
     [
