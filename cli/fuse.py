@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from ..spec.errors import InputError
+from ..spec.fusion import STRATEGIES
 from .console import say
 
 
@@ -24,7 +26,7 @@ def _shape(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @click.argument("second", metavar="B.ptx[:KERNEL]")
 @click.option(
     "--strategy",
-    type=click.Choice(["weave", "vertical", "horizontal"], case_sensitive=False),
+    type=click.Choice(STRATEGIES, case_sensitive=False),
     default="weave",
     show_default=True,
     help="Mixed in each thread, one after the other, or in separate threads.",
@@ -96,7 +98,6 @@ def fuse(
     A file with one kernel needs no KERNEL.
     """
     from ..host import fusion
-    from ..spec.errors import InputError
 
     a, b = (
         replace(fusion.read_kernel(place), block=block, shared=size)

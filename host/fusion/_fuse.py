@@ -67,8 +67,10 @@ def fuse(
         ]
 
         body = [*_shared.prologue(dynamic)]
+        whole_warps = horizontal and any(
+            one.sync or _limits.counts_lanes(one.kernel) for one in sources
+        )
         if horizontal:
-            whole_warps = any(one.sync or _limits.counts_lanes(one.kernel) for one in sources)
             block = block and _limits.halved_block(block, whole_warps)
             body += _halves.prologue(block, whole_warps)
         settings = Settings(passes, latencies, live_registers, max_instructions)
@@ -105,6 +107,7 @@ def fuse(
         and any(one.meets_apart for one in sources[: 1 + horizontal]),
         _dynamic=dynamic,
         _first_parameters=len(a.parameters),
+        _traps_on_split_warps=whole_warps and not block,
     )
 
 

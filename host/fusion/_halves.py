@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..cuda.operations import Dim3
 from ..ptx import Instruction, Name, Operand, Statement
 from ._code import code
-from ._kernels import Dim3, FusionError
+from ._kernels import FusionError
 
 SPECIALS = {"%tid", "%ntid"}
 SECOND = Name("%f_second")

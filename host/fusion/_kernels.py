@@ -5,13 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
 
 from ...spec.errors import InputError
+from ..cuda.operations import Dim3
 from ..output_file import replacing
 from ..ptx import Module, layout, read_ptx, to_text
-
-Dim3: TypeAlias = tuple[int, int, int]
 
 
 class FusionError(InputError):
@@ -109,6 +107,7 @@ class Fused:
     """It may need lanes to meet from two places with a computed mask, which the RTL SM's cannot."""
     _dynamic: DynamicShared = field(repr=False)
     _first_parameters: int = field(repr=False)
+    _traps_on_split_warps: bool = field(repr=False)
 
     @cached_property
     def text(self) -> str:
@@ -157,6 +156,8 @@ class Fused:
             notes[1] = (
                 "Grid: that of both kernels. Block: theirs, with its last side above 1 doubled."
             )
+        if self._traps_on_split_warps:
+            notes.append("Their block must have a multiple of 32 threads, or the kernel traps.")
         if dynamic.halved:
             size = f"twice the larger of the two, once that is rounded up to {dynamic.alignment}"
         elif all(dynamic.used):

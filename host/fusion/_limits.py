@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from math import prod
 
 from ...spec.config import WARP_THREADS
+from ..cuda.operations import Dim3
 from ..ptx import Directive, Function, layout
-from ._kernels import Dim3, DynamicShared, FusionError, Kernel, doubled
+from ._kernels import DynamicShared, FusionError, Kernel, doubled
 from ._syncs import Sync, sync_of
 
 _MOST_THREADS, _DEEPEST_BLOCK = 1024, 64

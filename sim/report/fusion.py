@@ -27,6 +27,7 @@ def fusion_rows(report: FusionReport) -> list[tuple[str, str, str]]:
         if (more := len(pairs.launches) - _SHOWN_LAUNCHES) > 0:
             places += f" and {more:,} more"
         about = "an estimated " * (pairs.registers_from == "estimate")
-        outcome = pairs.reason or f"fused, with {about}{pairs.registers} registers"
+        registers = f"{pairs.registers} register{'s' * (pairs.registers != 1)}"
+        outcome = pairs.reason or f"fused, with {about}{registers}"
         rows.append((f"{pairs.first} + {pairs.second}", places, outcome))
     return rows

@@ -87,3 +87,18 @@ def test_side_by_side_without_a_known_block():
     assert run(96) == run((8, 4, 1)) == run((4, 4, 4)) == []
     with pytest.raises(KernelError, match="trap"):
         run(40)
+
+
+@pytest.mark.parametrize(
+    ("body", "block", "strategy", "warns"),
+    [
+        ("bar.sync 0;", None, "horizontal", True),
+        ("bar.sync 0;", (64, 1, 1), "horizontal", False),
+        ("bar.sync 0;", None, "weave", False),
+        (LOADS, None, "horizontal", False),
+    ],
+)
+def test_the_notes_tell_of_the_trap(body, block, strategy, warns):
+    fused = fuse(*[replace(job(body).kernel, block=block)] * 2, strategy)
+    assert any("multiple of 32" in note for note in fused.launch_notes()) == warns
+    assert ("trap;" in fused.text) == warns
