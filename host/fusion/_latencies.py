@@ -23,7 +23,7 @@ class Latencies:
 
 
 LATENCIES: Mapping[str, Latencies] = {
-    "h100": Latencies(5, 4, 44, 23, 24, 279, 475, 24, 28),  # measured on an H200
+    "h100": Latencies(5, 4, 44, 23, 24, 285, 469, 24, 28),
     "gridloom": Latencies(4, 9, 112, 15, 23, 228, 450, 9, 43),  # it has no matrix unit
 }
 

@@ -127,12 +127,23 @@ class _Merge:
             other = _State(state.at, _Mode.ALONE, 1 - state.side)
             joins = self._passes.avoid_deadlock and self._is_fragile(state)
             return Node((JOIN,) * joins, (self._number(other),))
-        for side in (0, 1) if state.mode == _Mode.TOGETHER else (state.side,):
-            if self._own(state, side).test:
-                return self._test(state, side)
-        if state.mode == _Mode.TOGETHER:
-            return self._together(state)
-        return self._advance(state, state.side)
+        side = self._looping(state) if state.mode == _Mode.TOGETHER else state.side
+        for one in (0, 1) if side is None else (side,):
+            if self._own(state, one).test:
+                return self._test(state, one)
+        return self._together(state) if side is None else self._advance(state, side)
+
+    def _looping(self, state: _State) -> int | None:
+        """The side that goes alone because one is in a loop with branches, if one is."""
+        for side, own in enumerate(self._sides):
+            if state.at[side] in own.in_branching_loop:
+                return 0 if side and state.at[1] in own.before_sync and self._leads(state) else side
+        return None
+
+    def _leads(self, state: _State) -> bool:
+        """Whether the second side must not yet synchronize."""
+        ordered = self._passes.avoid_deadlock and not self._lockstep
+        return ordered and state.at[0] in self._sides[0].before_sync
 
     def _advance(self, state: _State, side: int) -> Node:
         node = self._own(state, side)
@@ -162,15 +173,8 @@ class _Merge:
             for side, (own, at) in enumerate(pairs):
                 if _is_plain_barrier(self._own(state, 1 - side)) and at in own.before_barrier:
                     return side
-        elif (
-            self._passes.avoid_deadlock
-            and self._own(state, 1).sync
-            and state.at[0] in self._sides[0].before_sync
-        ):
+        if self._own(state, 1).sync and self._leads(state):
             return 0
-        for side, (own, at) in enumerate(pairs):
-            if at in own.in_branching_loop:
-                return side
         if sum(own.peaks[at] for own, at in pairs) <= self._settings.live_registers:
             return None
         # Warps are in step at their start, so barriers cost least there.

@@ -34,6 +34,11 @@ def measure(trial):
 LINE = "sweep study.toml --out out --jobs 1"
 
 
+def _hear_interrupts():
+    """A test run in a shell's background would pass on its deafness."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
 def held_sweep():
     """Its process and that one's children, once the third point waits."""
@@ -43,7 +48,9 @@ def held_sweep():
     Path("hold").touch()
     Path("log").touch()
     command = [Path(sys.executable).with_name("gridloom"), *LINE.split()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as first:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=_hear_interrupts
+    ) as first:
         while "30" not in Path("log").read_text():
             assert first.poll() is None
             time.sleep(0.1)
