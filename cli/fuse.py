@@ -99,6 +99,8 @@ def fuse(
     """
     from ..host import fusion
 
+    if strategy != "weave" and (no_merge or no_weave or no_slice):
+        raise InputError(f"the strategy {strategy} has no such pass to switch off")
     a, b = (
         replace(fusion.read_kernel(place), block=block, shared=size)
         for place, size in zip((first, second), shared or (None, None), strict=True)

@@ -99,6 +99,8 @@ def test_a_path_may_hold_a_colon():
                 ("a.ptx b.ptx --shared 600 600 --max-shared 1000", "over 1,000"),
                 ("a.ptx b.ptx --block 40 --strategy horizontal", "would share a warp"),
                 ("a.ptx b.ptx --block 2048", "from 1 to 1024 threads"),
+                ("a.ptx b.ptx --block 1,1,128", "more than 64 deep"),
+                ("a.ptx b.ptx --strategy vertical --no-slice", "has no such pass"),
                 ("a.ptx b.ptx --block 8x8", "such as 16,16"),
                 ("a.ptx b.ptx --max-registers 0", "from 16 to 255"),
                 ("a.ptx:other b.ptx", "has no kernel 'other'"),
