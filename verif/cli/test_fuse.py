@@ -16,7 +16,7 @@ SEVERAL = ".entry _Z5scalePf(.param .u64 data) { ret; } .entry _ZN2ns4fillEv() {
 PAIR = tuple(
     job(**CORNERS[name] | {"body": start + CORNERS[name]["body"]})
     for name, start in (
-        ("dynamic shared by two names", "not.b32 x, x;" * 80),
+        ("dynamic shared by two names", "not.b32 x, x;" * 40 + "rem.u32 x, x, 1000003;" * 4),
         ("counts those that stay", LOADS),
     )
 )
@@ -58,6 +58,7 @@ def test_the_output_does_not_depend_on_hashes(gridloom):
         ("--no-deadlock-avoidance", {"passes": Passes(avoid_deadlock=False)}, {}),
         ("--latencies gridloom", {"latencies": LATENCIES["gridloom"]}, {}),
         ("--shared 1028 1028", {}, {"shared": 1028}),
+        ("--live-registers 0", {"live_registers": 0}, {}),
         ("--name both", {"name": "both"}, {}),
         ("--max-registers 40", {"max_registers": 40}, {}),
     ],
