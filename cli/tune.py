@@ -23,7 +23,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.argument("names", metavar="[A B]", nargs=-1)
 @click.option("--out", type=_PATH, required=True, metavar="DIR", help="The folder for the outputs.")
 @click.option(
-    "--ablation", is_flag=True, help="Also merging alone, with slicing, and with weaving."
+    "--ablation",
+    is_flag=True,
+    help="Also merging alone, with slicing and with weaving, and weaving with no register budget.",
 )
 @click.option(
     "--cap",

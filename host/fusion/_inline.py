@@ -17,6 +17,7 @@ from ..ptx import (
 )
 from ..ptx.reach import reachable_functions
 from ._code import CALL_EDGE, mentions, with_names
+from ._graph import negated
 from ._kernels import FusionError
 from ._syncs import may_poll, sync_of
 
@@ -149,8 +150,7 @@ class _Inliner:
             copies(callee.results, results, False),
         )
         if call.guard:
-            skip = replace(call.guard, negated=not call.guard.negated)
-            yield Instruction("bra", (), (Name(past),), skip)
+            yield Instruction("bra", (), (Name(past),), negated(call.guard))
         yield from before
         yield from (Label(f"${prefix}entry"), CALL_EDGE)
         yield from self._expand(

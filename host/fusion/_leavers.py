@@ -18,7 +18,7 @@ from ._barriers import Attendance
 from ._code import code
 from ._graph import JOIN, Graph, Node, Unit, add_node, add_switch
 from ._kernels import FusionError
-from ._syncs import Sync, barrier_operands, may_poll, sync_of
+from ._syncs import Sync, barrier_operands, may_wait, needs_whole_warp, sync_of
 
 RESUME = "%f_resume"
 """Which piece a lane runs next."""
@@ -105,11 +105,10 @@ class RollCall:
             piece = self._add([*code("and.b32 %f_mask, %f_key, %f_live;"), narrowed], following)
             return self._pause(step.operands[-1], piece)
         piece = self._add([step], following)
-        if sync == Sync.BARRIER or (sync == Sync.ALIGNED and step.opcode != "activemask"):
+        if sync == Sync.BARRIER or needs_whole_warp(step):
             return self._pause(Integer(-1), piece)
         # The lane that this one waits for may be waiting for a roll call.
-        polls = spins and (may_poll(step) or step.opcode in ("membar", "fence"))
-        return self._pause(_ALONE, piece) if polls else piece
+        return self._pause(_ALONE, piece) if spins and may_wait(step) else piece
 
     def _call(self) -> Node:
         resume = add_switch(self.nodes, Name(RESUME), self._pieces, "%f_p")

@@ -69,9 +69,9 @@ def common_block(kernels: Sequence[Kernel]) -> Dim3 | None:
         if len(known := list(dict.fromkeys(_dim3(one) for one in shapes if one))) > 1:
             raise FusionError(f"their {what} clash: {' and '.join(map(_text, known))}")
     block = next((_dim3(one) for one in blocks if one), None)
+    if block and block[2] > _DEEPEST_BLOCK:
+        raise FusionError(f"a block of {_text(block)} is more than {_DEEPEST_BLOCK} deep")
     for function in functions:
-        if block and block[2] > _DEEPEST_BLOCK:
-            raise FusionError(f"a block of {_text(block)} is more than {_DEEPEST_BLOCK} deep")
         if block and not 0 < prod(block) <= function.most_threads:
             raise FusionError(
                 f"a block of {_text(block)} clashes with {function.name}, which takes from 1 to "

@@ -9,7 +9,7 @@ from ..ptx.flow import EXIT, BasicBlock, Flow, Loop
 from ._bundles import Bundler
 from ._code import CALL_EDGE
 from ._graph import Graph, Node, Unit, add_node, add_switch, negated
-from ._syncs import Sync, may_poll, sync_of
+from ._syncs import Sync, is_fence, may_poll, may_wait, sync_of
 
 
 def read_graph(kernel: Function, choice: str, *, pin_all: bool = False) -> Graph:
@@ -86,8 +86,9 @@ def _classifier(flow: Flow) -> Callable[[Instruction], Sync]:
 
     def with_writes(step: Instruction) -> Sync:
         writes = step.opcode in ("st", "red") and {"local", "param"}.isdisjoint(step.modifiers)
-        waits = may_poll(step) or step.opcode in ("membar", "fence")
-        return sync_of(step) | (Sync.SPIN if waits else Sync.OTHER if writes else Sync.NONE)
+        return sync_of(step) | (
+            Sync.SPIN if may_wait(step) else Sync.OTHER if writes else Sync.NONE
+        )
 
     return with_writes
 
@@ -95,7 +96,7 @@ def _classifier(flow: Flow) -> Callable[[Instruction], Sync]:
 def _spins(flow: Flow, loop: Loop) -> bool:
     """Whether what another thread writes may steer a loop. Local memory counts as one register."""
     steps = [step for block in loop.blocks for step in flow.blocks[block].instructions]
-    fenced = any(step.opcode in ("membar", "fence") for step in steps)
+    fenced = any(map(is_fence, steps))
     polls = (step for step in steps if may_poll(step) or (fenced and step.opcode == "ld"))
     polled = {name for step in polls for name in step.defines()}
     known = 0

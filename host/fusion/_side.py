@@ -10,7 +10,7 @@ from ._barriers import Attendance, Barriers
 from ._graph import JOIN, Graph, Node, Unit
 from ._leavers import RollCall
 from ._liveness import peaks
-from ._syncs import Sync, sync_of
+from ._syncs import Sync, needs_whole_warp
 
 
 @dataclass(frozen=True)
@@ -97,5 +97,4 @@ class Side:
 
 
 def _joined(step: Instruction) -> tuple[Statement, ...]:
-    whole = sync_of(step) == Sync.ALIGNED and step.opcode != "activemask"
-    return (*JOIN.statements * whole, step)
+    return (*JOIN.statements * needs_whole_warp(step), step)

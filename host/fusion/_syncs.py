@@ -62,3 +62,17 @@ def may_poll(step: Instruction) -> bool:
             step.modifiers
         )
     return step.opcode in ("atom", "mbarrier")
+
+
+def is_fence(step: Instruction) -> bool:
+    return step.opcode in ("membar", "fence")
+
+
+def may_wait(step: Instruction) -> bool:
+    """Whether it can be part of a wait through memory, in a kernel that spins."""
+    return may_poll(step) or is_fence(step)
+
+
+def needs_whole_warp(step: Instruction) -> bool:
+    """`activemask` only reports the lanes that happen to be together."""
+    return sync_of(step) == Sync.ALIGNED and step.opcode != "activemask"

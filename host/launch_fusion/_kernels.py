@@ -77,7 +77,7 @@ class Fuser:
         return self._remembered(*sides, first.block)
 
     def _chosen(self, first: _Side, second: _Side, block: Dim3) -> FusedKernel | str:
-        """Slices multiply the code, and one that overflows its cache loses up to half its speed."""
+        """Slices multiply the code, and a kernel that overflows its cache waits for it."""
         options = self._options
         kernel = self._attempt(first, second, block, options.slice is not False)
         free = options.slice is None and options.strategy == "weave"
