@@ -1,17 +1,19 @@
 """The one configuration of a machine, and its presets."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any
 
 from .errors import InputError
 
-ENGINES = ("dats", "maestro")
+ENGINES = ("dats", "maestro", "seer")
 PRIORITIES = ("producer", "consumer")
 OVERFLOWS = ("void", "stall")
 ENCODINGS = ("patterns", "lists")
-HAZARDS = ("all", "adjacent_raw")
+HAZARDS = ("all", "adjacent_raw", "oracle")
+THROTTLES = ("on", "off")
 PLACEMENTS = ("round_robin", "most_room")
 TIE_ORDERS = ("ascending", "even_odd")
 WARP_SCHEDULERS = ("greedy_oldest", "round_robin")
@@ -57,7 +59,7 @@ class Config:
     threads_per_block: int = _number(1024, 32, 2048, "Threads of the largest block", run_time=True)
 
     engines: tuple[str, ...] = field(
-        default=ENGINES,
+        default=("dats", "maestro"),
         metadata={"doc": "Dependency engines to generate", "run_time": False, "of": ENGINES},
     )
     tie_order: str | tuple[int, ...] = field(
@@ -94,6 +96,10 @@ class Config:
     l1_bytes: int = _gpu_size(8192, 256, 65536, "An SM's L1 data cache")
     code_cache_bytes: int = _gpu_size(8192, 512, 65536, "An SM's cache of code and descriptors")
     local_per_thread: int = _gpu_size(4096, 16, 65536, "Bytes of local memory of a thread")
+    signature_slots: int = _gpu_size(
+        2048, 4, 16384, "Entries of each of SEER's signatures in an SM"
+    )
+    watch_slots: int = _gpu_size(16, 2, 256, "Speculative reads of an SM that await their check")
 
     launch_cycles: int = _number(1860, 0, (1 << 32) - 1, "Latency of a launch", run_time=True)
     device_launch_cycles: int = _number(
@@ -134,7 +140,15 @@ class Config:
     priority: str = _word(PRIORITIES, "Whose ready blocks go first in a stream")
     encoding: str = _word(ENCODINGS, "Whether `maestro` uses patterns, or plain lists alone")
     overflow: str = _word(OVERFLOWS, "Whether a full backlog drops a list or holds up retirement")
-    hazards: str = _word(HAZARDS, "Which a program's analysis orders; `adjacent_raw` is unsafe")
+    hazards: str = _word(HAZARDS, "Which a program's graph has; the last two are for study")
+    predictor: str = field(
+        default="trained",
+        metadata={
+            "doc": "SEER's weights: `trained`, `always_safe`, `neighbours`, `random` or a file",
+            "run_time": True,
+        },
+    )
+    throttle: str = _word(THROTTLES, "Whether SEER rests where its blocks are mostly squashed")
     placement: str = _word(PLACEMENTS, "How a block's SM is chosen")
     warp_scheduler: str = _word(WARP_SCHEDULERS, "Which eligible warp an RTL SM issues")
 
@@ -159,6 +173,8 @@ class Config:
         ):
             if getattr(self, name) < least:
                 raise InputError(f"{name} = {getattr(self, name)} must be at least {why}, {least}")
+        if "seer" in self.engines and "maestro" not in self.engines:
+            raise InputError(f"engines = '{','.join(self.engines)}' needs 'maestro' too")
         if not isinstance(self.tie_order, str) and sorted(self.tie_order) != list(range(self.sms)):
             raise InputError(
                 f"tie_order = {list(self.ties)} must name each SM from 0 to {self.sms - 1} once"
@@ -221,6 +237,12 @@ def _checked(key: Field[Any], value: Any) -> object:
         sms = value.split(",") if isinstance(value, str) else value
         if isinstance(sms, list | tuple) and all(str(sm).strip().isdecimal() for sm in sms):
             return tuple(map(int, sms))
+    if key.name == "predictor":
+        if not isinstance(value, str | os.PathLike) or not str(value).strip():
+            raise InputError(
+                f"predictor = {value!r} must be a predictor's name, or a file of weights"
+            )
+        return str(value)
     if "of" in rules:
         return _choice(key, value)
     try:

@@ -28,6 +28,12 @@ class Opcode(IntEnum):
     FORK = 5
     WAIT = 6
     UNTIL = 7
+    SPECULATE = 8
+    WEIGHTS = 9
+
+
+SEER_OPCODES = (Opcode.SPECULATE, Opcode.WEIGHTS)
+"""A scheduler without that engine does not know these."""
 
 
 _HEADER = {"opcode": 8, "version": 8, "reserved_header": 16}
@@ -131,6 +137,50 @@ WAIT_COMMAND: Format = {**_HEADER, "count": 24, "queue": 5, "reserved": 3 + 192}
 UNTIL_COMMAND: Format = {**_HEADER, "cycle": 32, "reserved": 192}
 """Holds its queue until that cycle after the doorbell."""
 
+SPECULATE_COMMAND: Format = {
+    "opcode": 8,
+    "version": 8,
+    "slot": 5,
+    "turn": 2,
+    "context": 3,
+    "throttled": 1,
+    "reserved_header": 5,
+    "counter": PARENT_BITS,
+    "reserved_counter": 7,
+    "bin_blocks": PARENT_BITS,
+    "last_bin": 6,
+    "reserved_bins": 1,
+    "last_blocks": PARENT_BITS,
+    "tree": 3,
+    "size": 3,
+    "reserved_features": 1,
+    "axis": 2,
+    "shift": 5,
+    "parent_axis": 2,
+    "parent_shift": 5,
+    "reserved_axes": 18,
+    "origin": 14,
+    "reserved_origin": 2,
+    "step": 14,
+    "reserved_step": 2,
+    "reserved": 64,
+}
+"""Lets blocks of the next `GRID` in `slot` start before their launch leads. It needs SEER.
+
+That grid must be gated from `counter`, with one more in each count, which SEER takes away when it
+calls the block safe. Bins 0 to `last_bin` have `bin_blocks` blocks each, but the last has
+`last_blocks`. A block's bin is its index on `axis`, shifted right by `shift`; likewise for the
+launches ahead. Bin n is compared with their bin (`origin` + n * `step`) / 256.
+"""
+
+WEIGHTS_COMMAND: Format = {
+    **_HEADER,
+    "line": 5,
+    "reserved": 27 + 64,
+    **dict.fromkeys(("word0", "word1", "word2", "word3"), 32),
+}
+"""Its second line is SEER's 16 weights from number 16 * `line`. They stay until a restart."""
+
 COMMANDS: Mapping[Opcode, Format] = {
     Opcode.GRID: GRID_COMMAND,
     Opcode.GRAPH: GRAPH_COMMAND,
@@ -139,6 +189,8 @@ COMMANDS: Mapping[Opcode, Format] = {
     Opcode.FORK: FORK_COMMAND,
     Opcode.WAIT: WAIT_COMMAND,
     Opcode.UNTIL: UNTIL_COMMAND,
+    Opcode.SPECULATE: SPECULATE_COMMAND,
+    Opcode.WEIGHTS: WEIGHTS_COMMAND,
 }
 
 RANGE_ITEM: Format = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Literal
 
 from .config import ENGINES, Config
@@ -88,7 +89,7 @@ REGISTERS: Mapping[str, Register] = {
     "machine": Register(
         0x08,
         "r",
-        "What was generated; `engines` bit 0 is DATS, and bit 1 BlockMaestro",
+        "What was generated; `engines` bit 0 is DATS, bit 1 BlockMaestro, and bit 2 SEER",
         {"sms": 16, "blocks_per_sm": 8, "engines": 8},
     ),
     "status": Register(
@@ -140,24 +141,42 @@ LAUNCHER_REGISTERS: Mapping[str, Register] = {
     **counter_registers(LAUNCHER_COUNTERS, COUNTER_BASE + 8 * len(COUNTERS)),
 }
 
+SEER_ERRORS: Mapping[str, str] = {
+    "bad_squash": "a squash is of no speculative block, or one retired before its commit or its "
+    "reissue",
+}
+"""With SEER, the last bits of `error`."""
+
+SEER_COUNTERS: Mapping[str, str] = {
+    "speculated": "Blocks that started before their launch led",
+    "squashes": "Those that were undone and dispatched again",
+    "throttled": "Launches on which the throttle did not let SEER speculate",
+}
+"""With SEER, the last counters."""
+
 
 def errors_of(config: Config) -> Mapping[str, str]:
     """The bits of this machine's `error` register."""
-    return {**ERRORS, **LAUNCHER_ERRORS} if config.device_slots else ERRORS
+    return _optional(config, ERRORS, LAUNCHER_ERRORS, SEER_ERRORS)
 
 
 def counters_of(config: Config) -> Mapping[str, str]:
     """This machine's counters, in the order of their registers."""
-    return {**COUNTERS, **LAUNCHER_COUNTERS} if config.device_slots else COUNTERS
+    return _optional(config, COUNTERS, LAUNCHER_COUNTERS, SEER_COUNTERS)
+
+
+def _optional(config: Config, *parts: Mapping[str, str]) -> Mapping[str, str]:
+    present = (True, config.device_slots, "seer" in config.engines)
+    return {name: doc for part in compress(parts, present) for name, doc in part.items()}
 
 
 def registers_of(config: Config) -> Mapping[str, Register]:
     """This machine's registers, by rising offset."""
-    if not config.device_slots:
-        return REGISTERS
-    registers = {**REGISTERS, **LAUNCHER_REGISTERS}
+    registers = {**REGISTERS, **counter_registers(counters_of(config), COUNTER_BASE)}
     registers["error"] = replace(registers["error"], fields=dict.fromkeys(errors_of(config), 1))
-    registers["launcher"] = replace(registers["launcher"], reset=config.device_slots)
+    if config.device_slots:
+        registers |= LAUNCHER_REGISTERS
+        registers["launcher"] = replace(registers["launcher"], reset=config.device_slots)
     return dict(sorted(registers.items(), key=lambda item: item[1].offset))
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .image import STAMPS
 from .nesting import Nested
+from .speculation import Speculation
 from .workload import Workload
 
 LOG = np.dtype(
@@ -63,6 +64,8 @@ class Run:
     """The `SPAWN_TIMES` of each row of `Nested.spawns`."""
     nested: Nested | None = None
     """What the blocks of the RTL GPU launched. For this run, it replaces the workload's."""
+    speculation: Speculation | None = None
+    """Under `seer`."""
     graph_bytes: int = 0
     """What the dependencies took in memory."""
     contents: Contents | None = None

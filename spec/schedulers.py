@@ -6,7 +6,13 @@ from .config import Config
 from .errors import InputError, InputWarning
 from .workload import Workload
 
-_ENGINE = {"barrier": None, "prelaunch": "maestro", "maestro": "maestro", "dats": "dats"}
+_ENGINE = {
+    "barrier": None,
+    "prelaunch": "maestro",
+    "maestro": "maestro",
+    "dats": "dats",
+    "seer": "seer",
+}
 SCHEDULERS = tuple(_ENGINE)
 
 _DEVICE_SLOTS = 2048  # as many launches as CUDA keeps pending by default

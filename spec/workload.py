@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .fusion import FusionReport
 from .nesting import Nested
 from .residency import Waiting
+from .speculation import Guess
 from .streams import STEP, Streams
 
 MAX_BLOCKS = 1 << 25
@@ -85,6 +86,8 @@ class Workload:
     """What its blocks launch, if any do."""
     waiting: Mapping[int, Waiting] = field(default_factory=dict)
     """By number, the launches whose blocks wait for one another. Their `cycles` mean little."""
+    guesses: Mapping[int, Guess] = field(default_factory=dict)
+    """By number, the launches on which SEER may speculate. Only for a machine that has it."""
     exact: "Workload | None" = None
     """The same work with the dependencies of its real accesses, where the edges are foreseen."""
     stdout: bytes | None = None

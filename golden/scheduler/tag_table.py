@@ -1,6 +1,6 @@
 """The tag table of docs/timing/scheduler.md."""
 
-from ...spec.config import ENGINES, Config
+from ...spec.config import Config
 from ..fifo import Fifo
 from ..model import ANY, Input, Model, Record, wire
 
@@ -21,7 +21,7 @@ class TagTable(Model):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.tags, self.both_engines = config.slots, config.engines == ENGINES
+        self.tags, self.both_engines = config.slots, {"dats", "maestro"} <= {*config.engines}
         self.has_launcher = config.device_slots > 0
         self.running: dict[int, Record] = {}
         self.resident: set[int] = set()

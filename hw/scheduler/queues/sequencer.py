@@ -88,13 +88,13 @@ class Sequencer(Unit):
         sound = self._soundness(m, command)
         grid = command[Opcode.GRID]
         known = {
-            op: (grid.version == image.VERSION) & (grid.opcode == op) & sound[op] for op in Opcode
+            op: (grid.version == image.VERSION) & (grid.opcode == op) & sound[op] for op in sound
         }
         never_fits = self._layouts.never_fits(grid)
         may_go = self._conditions(m, command, never_fits)
-        goes = {op: Signal(name=f"{op.name.lower()}_goes") for op in Opcode}
+        goes = {op: Signal(name=f"{op.name.lower()}_goes") for op in sound}
         early = Signal()
-        m.d.sync += [goes[op].eq(step["judge"] & known[op] & may_go[op]) for op in Opcode]
+        m.d.sync += [goes[op].eq(step["judge"] & known[op] & may_go[op]) for op in sound]
         m.d.sync += [
             early.eq(step["judge"] & known[Opcode.UNTIL] & ~may_go[Opcode.UNTIL]),
             self.bad_command.eq(step["judge"] & ~Cat(known.values()).any()),
