@@ -39,11 +39,20 @@ def program_workload(
         profile = Profile()
         replay(capture, config=config, observer=profile, progress=progress)
     waiting = profile.waiting()
+    if waiting and config.hazards == "oracle":
+        raise InputError(
+            f"hazards = 'oracle' cannot run {capture.name}: the blocks of launch {min(waiting)} "
+            "wait for one another, and its exact edges could start some without the rest"
+        )
     foresight = foresee(
         capture, keep_synchronize=profile.keep_synchronize, together=waiting, progress=progress
     )
     progress("Building the graph", None, None)
-    graph = foresight.graph if config.hazards == "all" else adjacent_raw(foresight.graph)
+    graph, oracle = foresight.graph, profile.graph()
+    if config.hazards == "adjacent_raw":
+        graph = adjacent_raw(graph)
+    elif config.hazards == "oracle":
+        graph = oracle
     cycles, work = profile.durations()
     exact = Workload(
         name=capture.name,
@@ -54,7 +63,7 @@ def program_workload(
         streams=graph.streams,
         waiting=waiting,
         nested=_nested(capture, profile),
-        **workload_edges(profile.graph(), config),
+        **workload_edges(oracle, config),
     )
     exact = _with_races_ordered(exact)
     return replace(
