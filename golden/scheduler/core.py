@@ -1,10 +1,10 @@
-"""The core of docs/timing/scheduler.md, with and without BlockMaestro and the launcher."""
+"""The core of docs/timing/scheduler.md, with and without BlockMaestro, SEER and the launcher."""
 
 from typing import Any
 
 from ...spec.config import Config
 from ..bus.arbiter import Arbiter
-from ..model import Input, Model, Record, wire
+from ..model import ANY, Input, Model, Record, wire
 from .command_processor import CommandProcessor
 from .dats.engine import Dats
 from .grid_walker import GridWalker
@@ -12,6 +12,8 @@ from .launcher.engine import FAULTS, Launcher
 from .maestro.engine import Maestro
 from .placer import Placer
 from .queues.engine import CommandQueues
+from .seer.engine import Seer
+from .seer.predictor import LEAST_SWEEP
 from .tag_table import TagTable, queue_depth
 
 _READ_CLIENTS = {"dats": 4, "maestro": 2}
@@ -25,11 +27,13 @@ _NO_DATS = Record(
 _NO_MAESTRO = Record(requests=[], accepting=True, status=_NO_STATUS)
 _REPORTS = ("held", "urgent", "peak", "admitted", "launching", "fetching", *FAULTS)
 _NO_LAUNCHER = Record(block=None, resume=None, spawn_ready=False, **dict.fromkeys(_REPORTS, 0))
+_SEER_REPORTS = ("commit", "squash_ready", "speculated", "squashed", "throttled", "bad_squash")
+_NO_SEER = Record(child=None, idle=True, **dict.fromkeys(_SEER_REPORTS, False))
 
 
 def narrow_clients(config: Config) -> list[bool]:
     """For each of the core's clients of the read port, whether it is narrow."""
-    counts = [_READ_CLIENTS[engine] for engine in config.engines]
+    counts = [_READ_CLIENTS[engine] for engine in config.engines if engine in _READ_CLIENTS]
     engines = [client == count - 1 for count in counts for client in range(count)]
     return [False, *engines] + [False] * (config.device_slots > 0)
 
@@ -41,6 +45,8 @@ def sweep_cycles(config: Config) -> int:
         tables += [config.node_slots, config.pending_slots, 8 * config.spill_slots]
     if "maestro" in config.engines:
         tables += [config.launch_slots * config.scan_slots, config.list_slots]
+    if "seer" in config.engines:
+        tables.append(LEAST_SWEEP)
     return max(tables)
 
 
@@ -59,7 +65,6 @@ class Core(Model):
     write_ready = Input()
     landed = Input()
     writes_idle = Input()
-    dispatch = wire("tags.dispatch")
     dispatch_ready = Input()
     retire = Input()
     retire_ready = wire("tags.retire_ready")
@@ -68,6 +73,9 @@ class Core(Model):
     spawn_ready = wire("launcher.spawn_ready")
     resume = wire("launcher.resume")
     peak = wire("launcher.peak")
+    squash = Input()
+    squash_ready = wire("seer.squash_ready")
+    commit = wire("seer.commit")
     sweeping = wire("sweep.active")
     done = wire("commands.done")
 
@@ -78,6 +86,10 @@ class Core(Model):
         self.has_launcher = config.device_slots > 0
         if not self.has_launcher:
             self.tie(spawn=None)
+        self.has_seer = "seer" in config.engines
+        if not self.has_seer:
+            self.tie(squash=None)
+        self.predicted: int | None = None
         self.commands: Any
         self.grids: Any
         """The source of the blocks of grids."""
@@ -99,6 +111,7 @@ class Core(Model):
             self.grids = self.part(GridWalker(), grid="commands.grid", block_ready="taking")
         self.dats: Any = self._add_dats(config) if self.has_dats else _NO_DATS
         self.launcher: Any = self._add_launcher(config) if self.has_launcher else _NO_LAUNCHER
+        self.seer: Any = self._add_seer(config) if self.has_seer else _NO_SEER
         self.placer = self.part(
             Placer(config),
             sweep="sweep",
@@ -113,7 +126,7 @@ class Core(Model):
             TagTable(config),
             sweep="sweep",
             placed="placer.placed",
-            dispatch_ready="dispatch_ready",
+            dispatch_ready="seer.first_ready" if self.has_seer else "dispatch_ready",
             retire="retire",
             ticket_ready=lambda: self.dats.retired_ready and self.maestro.accepting,
         )
@@ -142,6 +155,7 @@ class Core(Model):
             responses=lambda: self.responses[own],
             write_ready=lambda: self.arbiter.requests_ready[-2],
             writes_idle="writes_idle",
+            vouched="seer.child",
             **{name: f"commands.{name}" for name in joined.split()},
         )
         writers = ["dats"] * self.has_dats + ["maestro", "commands"]
@@ -187,16 +201,42 @@ class Core(Model):
             block_ready=lambda: self.placer.device_block_ready and not self.stopped,
         )
 
-    def _dispatched(self) -> Record | None:
-        if not self.fires("dispatch"):
+    def _add_seer(self, config: Config) -> Model:
+        joined = "slot speculate weights completed started leading"
+        return self.part(
+            Seer(config),
+            sweep="sweep",
+            start=lambda: self.doorbell is not None,
+            unplaced="maestro.unplaced",
+            follows="commands.ranking.follows",
+            first=self._first,
+            retired=lambda: self.tags.release and self.retirement.tag,
+            squash="squash",
+            dispatch_ready="dispatch_ready",
+            **{name: f"commands.{name}" for name in joined.split()},
+        )
+
+    def _first(self) -> Record | None:
+        if not (block := self.tags.dispatch):
             return None
-        ticket = self.dispatch.ticket
+        from_grid = _of_host_grid(block.ticket)
+        slot = block.ticket.lineage.slot if from_grid else ANY
+        return Record(block=block, from_grid=from_grid, slot=slot)
+
+    def _dispatched(self) -> Record | None:
+        if not self.tags.fires("dispatch"):
+            return None
+        ticket = self.tags.dispatch.ticket
         root = ticket.lineage.slot if self.has_maestro and _of_host_grid(ticket) else 0
-        return ticket.but(tag=self.dispatch.tag, root=root)
+        return ticket.but(tag=self.tags.dispatch.tag, root=root)
 
     def _retired(self) -> Record | None:
         ticket = self.tags.ticket if self.tags.ticket_ready else None
         return ticket and ticket.but(tag=self.retirement.tag)
+
+    @wire
+    def dispatch(self) -> Record | None:
+        return self.seer.dispatch if self.has_seer else self.tags.dispatch
 
     @wire
     def sweep(self) -> Record:
@@ -246,7 +286,7 @@ class Core(Model):
     @wire
     def working(self) -> bool:
         if self.has_maestro:
-            return not (self.maestro.settled and self.writes_idle)
+            return not (self.maestro.settled and self.writes_idle and self.seer.idle)
         blocks = bool(self.grids.block) or self.placer.holding or not self.tags.idle
         return blocks or self.graph_working
 
@@ -266,6 +306,7 @@ class Core(Model):
             underflow=self.status.underflow,
             bad_retire=self.tags.bad_retire,
             block_fault=self.tags.block_fault,
+            bad_squash=self.seer.bad_squash,
             read_error=False,
             write_error=False,
             stall=False,
@@ -273,7 +314,7 @@ class Core(Model):
 
     @wire
     def events(self) -> Record:
-        commands, status, dispatched = self.commands, self.status, self.fires("dispatch")
+        commands, status, dispatched = self.commands, self.status, self.tags.fires("dispatch")
         return Record(
             busy_cycles=commands.busy,
             dispatch_cycles=dispatched,
@@ -292,5 +333,12 @@ class Core(Model):
             streamed_lists=status.streamed,
             voided_lists=status.voided,
             device_launches=self.launcher.admitted,
-            device_blocks=dispatched and self.dispatch.ticket.from_device,
+            device_blocks=dispatched and self.tags.dispatch.ticket.from_device,
+            speculated=self.seer.speculated,
+            squashes=self.seer.squashed,
+            throttled=self.seer.throttled,
         )
+
+    def tick(self) -> None:
+        vouched = self.has_seer and self.seer.fires("child")
+        self.predicted = self.seer.child.counter if vouched else None

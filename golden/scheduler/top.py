@@ -45,6 +45,9 @@ class Scheduler(Model):
     retire_ready = wire("core.retire_ready")
     spawn = Input()
     spawn_ready = wire("core.spawn_ready")
+    squash = Input()
+    squash_ready = wire("core.squash_ready")
+    commit = wire("core.commit")
     irq = wire("registers.irq")
 
     write_ok = wire("registers.write_ok")
@@ -55,6 +58,8 @@ class Scheduler(Model):
         self.config = config
         if not config.device_slots:
             self.tie(spawn=None)
+        if "seer" not in config.engines:
+            self.tie(squash=None)
         self.port = self.part(
             RegisterPort(),
             axi_aw="s_axil_aw",
@@ -89,6 +94,7 @@ class Scheduler(Model):
             dispatch_ready="dispatch_ready",
             retire="retire",
             spawn="spawn",
+            squash=lambda: self.squash and self.squash.tag,
         )
         self.reads = self.part(
             ReadPort(narrow=narrow_clients(config), beats=config.read_beats),
@@ -118,6 +124,10 @@ class Scheduler(Model):
     @wire
     def resume(self) -> Record | None:
         return None if self.core.resume is None else Record(tag=self.core.resume)
+
+    @wire
+    def predicted(self) -> Record | None:
+        return None if self.core.predicted is None else Record(counter=self.core.predicted)
 
     @wire
     def events(self) -> Record:

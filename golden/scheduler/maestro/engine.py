@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ....spec.config import Config
+from ...bus.arbiter import Arbiter
 from ...model import Input, Model, Record, wire
 from ._launches import TURNS
 from .backlog import Backlog
@@ -47,11 +48,15 @@ class Maestro(Model):
     write_ready = Input()
     writes_idle = Input()
     finishing = Input()
+    vouched = Input()
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.turns = [0] * config.launch_slots
         self.flush = False
+        self.has_seer = "seer" in config.engines
+        if not self.has_seer:
+            self.tie(vouched=None)
         self._add_blocks(config)
         self._add_counts(config)
         self._add_lists(config)
@@ -99,9 +104,13 @@ class Maestro(Model):
 
     def _add_counts(self, config: Config) -> None:
         """From a child to its wake."""
+        if self.has_seer:
+            self.children = self.part(
+                Arbiter(clients=2), requests=lambda: [self.expander.child, self.vouched]
+            )
         self.counters = self.part(
             ParentCounters(config),
-            child="expander.child",
+            child="children.granted" if self.has_seer else "expander.child",
             claim="scanner.claim",
             settled="scanner.settled",
             visit="scanner.visit",
@@ -138,7 +147,12 @@ class Maestro(Model):
             **_joined("slot", "link", "taken", "completed"),
             **self._client(0),
         )
-        self.expander = self.part(PatternExpander(config), line="lists.line")
+        self.expander = self.part(
+            PatternExpander(config), line="lists.line", child_ready=lambda: self._child_ready(0)
+        )
+
+    def _child_ready(self, client: int) -> bool:
+        return self.children.requests_ready[client] if self.has_seer else self.counters.child_ready
 
     def _client(self, index: int) -> dict[str, Callable[[], Any]]:
         return {
@@ -154,6 +168,14 @@ class Maestro(Model):
     def finished(self) -> int:
         every = (1 << len(self.turns)) - 1
         return every & ~(self.scanner.unscanned | self.table.unfinished)
+
+    @wire
+    def vouched_ready(self) -> bool:
+        return self.has_seer and self._child_ready(1)
+
+    @wire
+    def unplaced(self) -> int:
+        return self.scanner.unscanned | self.table.occupied[0] | self.table.occupied[1]
 
     @wire
     def requests(self) -> list[Record | None]:

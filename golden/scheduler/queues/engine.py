@@ -23,6 +23,8 @@ class CommandQueues(Model):
     slot = wire("sequencer.slot")
     grid = wire("sequencer.grid")
     link = wire("sequencer.link")
+    speculate = wire("sequencer.speculate")
+    weights = wire("sequencer.weights")
     leading = wire("table.leading")
     started = wire("table.started")
     ranking = wire("table.ranking")

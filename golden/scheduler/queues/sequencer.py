@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from ....spec import image
 from ....spec.config import Config
-from ....spec.image import COUNTER_ALIGNMENT, LINE_BYTES, Opcode
+from ....spec.image import COUNTER_ALIGNMENT, LINE_BYTES, SEER_OPCODES, Opcode
 from ...model import ANY, Input, Model, Record, wire
 from ..commands import as_graph, as_grid, can_run, decode, fits, has_blocks
+from ..seer.predictor import LINES as WEIGHT_LINES
 from .masks import members
 
 COMMAND_BYTES = 2 * LINE_BYTES
@@ -101,6 +102,19 @@ class Sequencer(Model):
         return command and command.but(lists=command.lists // LINE_BYTES)
 
     @wire
+    def speculate(self) -> Record | None:
+        command = self._going(Opcode.SPECULATE)
+        return command and command.but(
+            own=command.only("axis", "shift"),
+            parent=Record(axis=command.parent_axis, shift=command.parent_shift),
+        )
+
+    @wire
+    def weights(self) -> Record | None:
+        command = self._going(Opcode.WEIGHTS)
+        return command and self.acting and Record(line=command.line, bits=self.acting.lines[1])
+
+    @wire
     def admit(self) -> Record | None:
         launch = self.grid or self.graph
         return launch and launch.but(queue=self.pop, graph=self.graph is not None)
@@ -167,6 +181,8 @@ class Sequencer(Model):
         for name, limit in (("slot", slots), ("last_slot", slots), ("queue", queues)):
             if getattr(command, name, 0) >= limit:
                 return False
+        if command.opcode in SEER_OPCODES and "seer" not in self.config.engines:
+            return False
         match command.opcode:
             case Opcode.GRID:
                 return has_blocks(command)
@@ -180,6 +196,8 @@ class Sequencer(Model):
             case Opcode.FORK:
                 misaligned = command.first % COMMAND_BYTES or command.last % COMMAND_BYTES
                 return not misaligned and command.queue not in members(self.open)
+            case Opcode.WEIGHTS:
+                return command.line < WEIGHT_LINES
         return command.opcode is not None
 
     def _goes(self, command: Record, picked: int) -> bool:

@@ -1,0 +1,1 @@
+"""Models of the units of docs/timing/seer.md."""

@@ -1,0 +1,1 @@
+"""Benches of the units of docs/timing/seer.md."""
