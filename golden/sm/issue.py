@@ -3,7 +3,7 @@
 from ...spec.config import WARP_THREADS, Config
 from ...spec.gpu import Fault
 from ...spec.image import unpack
-from ...spec.isa import BARRIER, Instruction, Kind, Opcode
+from ...spec.isa import BARRIER, Instruction, Kind, Opcode, Source
 from ..model import Input, Model, Record, wire
 from .fetch import PCS, writes
 from .sets import as_set, members_of
@@ -18,6 +18,13 @@ def kind_of(instruction: Instruction) -> Kind:
     return Kind(instruction.opcode >> 5)
 
 
+def is_held(instruction: Instruction) -> bool:
+    """A speculative warp does not issue it."""
+    if instruction.opcode in (Opcode.BZ, Opcode.BNZ):
+        return instruction.source != Source.IMMEDIATE
+    return instruction.opcode in (Opcode.ST_GLOBAL, Opcode.ATOM_GLOBAL)
+
+
 class Issue(Model):
     """Chooses a warp. In the next cycle its instruction is `accepted`, or has a `fault`."""
 
@@ -28,6 +35,8 @@ class Issue(Model):
     started = Input()
     yielded = Input()
     round_robin = Input()
+    speculative = Input()
+    doomed = Input()
 
     def __init__(self, config: Config, warps: dict[int, Warp]) -> None:
         super().__init__()
@@ -40,13 +49,20 @@ class Issue(Model):
             round_robin="round_robin",
         )
         self.lanes_free_from = 0
+        self.firm_waited = False
+        """In the last cycle, a warp that was not speculative was ready and did not issue."""
         self.issued: Record | None = None
         """The last cycle's `warp`, with its `instruction`, `pc` and `running` threads."""
 
     @wire
     def ready(self) -> int:
         buffered = (warp for warp in self.warps.values() if warp.phase is Phase.BUFFERED)
-        return as_set(warp.slot for warp in buffered if not warp.block.suspended) & self.clear
+        return as_set(warp.slot for warp in buffered if not self._is_stopped(warp)) & self.clear
+
+    def _is_stopped(self, warp: Warp) -> bool:
+        doomed = self.doomed >> warp.slot & 1 and warp.buffer is not DRAIN
+        held = self.speculative >> warp.slot & 1 and is_held(warp.buffer)
+        return bool(warp.block.suspended or doomed or held)
 
     @wire
     def eligible(self) -> int:
@@ -54,7 +70,7 @@ class Issue(Model):
             return 0
         return as_set(
             slot
-            for slot in members_of(self.ready)
+            for slot in members_of(self.ready & ~(self.speculative * self.firm_waited))
             if self.room or kind_of(self.warps[slot].buffer) != Kind.MEMORY
         )
 
@@ -96,6 +112,7 @@ class Issue(Model):
 
     def tick(self) -> None:
         self.issued = self.chosen
+        self.firm_waited = bool(self.ready & ~self.speculative & ~self.scheduler.chosen)
         if not self.chosen:
             return
         self.lanes_free_from = self.now + self.beats

@@ -8,7 +8,7 @@ from ...spec.image import LINE_BYTES, unpack
 from ..bus.line_reader import LINES
 from ..fifo import Fifo
 from ..model import Input, Model, Record, wire
-from .sets import as_set
+from .sets import as_set, members_of
 from .warps import Block, Phase, Warp
 
 _LINE_WORDS = LINE_BYTES // 4
@@ -22,13 +22,16 @@ class Loader(Model):
     hit = Input()
     retry = Input()
     ending = Input()
+    commit = Input()
+    used = Input()
+    busy = Input()
 
     def __init__(self, config: Config, warps: dict[int, Warp]) -> None:
         super().__init__()
         self.config, self.warps = config, warps
         self.queue = self.part(
             Fifo(depth=1 << index_bits(config.blocks_per_sm)),
-            i="block",
+            i=lambda: self.block and self.block.but(commits=self.commits),
             o_ready=lambda: self.action == "start",
         )
         self.blocks: dict[int, Block] = {}
@@ -38,13 +41,32 @@ class Loader(Model):
         """The last cycle's `ending`, whose pages are not yet free."""
         self.state = "idle"
         self.loading = Block(0, 0)
-        self.lines = self.copy_ends = 0
+        self.lines = self.copy_ends = self.commits = 0
+
+    @wire
+    def early(self) -> bool:
+        """That of the block on offer."""
+        offer = self.queue.o
+        speculative = offer and "seer" in self.config.engines and offer.speculative
+        return bool(speculative and offer.commits == self.commits and not self.commit)
+
+    @wire
+    def slot(self) -> int | None:
+        """The block slot that it takes in this cycle."""
+        if self.state != "idle" or not self.queue.o or (self.early and self.busy):
+            return None
+        slots = set(range(self.config.blocks_per_sm)) - set(self.blocks)
+        return min(slots - set(members_of(self.used)), default=None)
+
+    @wire
+    def opened(self) -> int | None:
+        return self.slot if self.early else None
 
     @wire
     def action(self) -> str:
         """The state, or what it does in this cycle where it has a choice."""
         block, header = self.loading, self.loading.header
-        if self.state == "idle" and self.queue.o and len(self.blocks) < self.config.blocks_per_sm:
+        if self.slot is not None:
             return "take block slot"
         if self.state == "shared":
             if header.version != DESCRIPTOR_VERSION or not header.threads:
@@ -87,6 +109,7 @@ class Loader(Model):
 
     def tick(self) -> None:
         self.state = self._act()
+        self.commits += self.commit
         if self.ended:
             self.register_pages += self.ended.register_pages
             self.shared_pages += self.ended.shared_pages
@@ -99,8 +122,7 @@ class Loader(Model):
     def _act(self) -> str:
         block = self.loading
         match self.action:
-            case "take block slot":
-                slot = _lowest_free(self.blocks)
+            case "take block slot" if (slot := self.slot) is not None:
                 self.loading = self.blocks[slot] = Block(slot, self.queue.o.tag)
                 self.lines = 0
                 return "ask"
@@ -145,5 +167,5 @@ class Loader(Model):
         return "copy"
 
 
-def _lowest_free(taken: dict[int, Block] | dict[int, Warp]) -> int:
+def _lowest_free(taken: dict[int, Warp]) -> int:
     return min(set(range(len(taken) + 1)) - set(taken))

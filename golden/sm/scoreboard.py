@@ -2,7 +2,7 @@
 
 from ...spec.config import Config
 from ..model import ANY, Input, Model, Record, wire
-from .sets import as_set
+from .sets import as_set, members_of
 
 
 class Scoreboard(Model):
@@ -11,9 +11,12 @@ class Scoreboard(Model):
     decoded = Input()
     claim = Input()
     releases = Input()
+    started = Input()
 
     def __init__(self, config: Config) -> None:
         super().__init__()
+        if "seer" not in config.engines:
+            self.tie(started=0)
         self.slots, self.warps = config.scoreboard_slots, range(config.warps_per_sm)
         self.busy: list[dict[int, Record]] = [{} for _ in self.warps]
         """Each warp's claims, by slot."""
@@ -55,3 +58,5 @@ class Scoreboard(Model):
             del self.busy[release.warp][release.slot]
         if self.claim:
             self.busy[self.claim.warp][self.slot] = self.claim
+        for warp in members_of(self.started):
+            self.busy[warp] = {}

@@ -4,6 +4,7 @@ from collections import Counter
 
 from ...spec.config import Config
 from ...spec.gpu import GPU_COUNTERS
+from ...spec.seer import SQUASHED
 from ..model import ANY, Input, Model, Record, wire
 from .barriers import Barriers
 from .code_cache import CodeCache
@@ -14,7 +15,8 @@ from .lanes import Lanes
 from .load_store.engine import LoadStore
 from .loader import Loader
 from .scoreboard import Scoreboard
-from .warps import DRAIN, Block, Level, Phase, Warp
+from .speculation import NO_SPECULATION, Speculation
+from .warps import DRAIN, Block, Phase, Warp
 
 _STATES = {
     Phase.FENCED: "memory",
@@ -47,12 +49,16 @@ class Sm(Model):
     lock_grant = Input()
     suspend = Input()
     wake = Input()
+    commit = Input()
+    written = Input()
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
         if not config.device_slots:
             self.tie(suspend=None, wake=None)
+        if "seer" not in config.engines:
+            self.tie(commit=False, written=None)
         self.warps: dict[int, Warp] = {}
         """By slot. A free slot has none."""
         self.end: Record | None = None
@@ -73,6 +79,9 @@ class Sm(Model):
             hit="cache.hit",
             retry="cache.retry",
             ending="ending",
+            commit="commit",
+            used="detector.used",
+            busy="detector.busy",
         )
         self.fetch = self.part(
             Fetch(self.warps),
@@ -82,17 +91,23 @@ class Sm(Model):
             retry="cache.retry",
         )
         self.scoreboard = self.part(
-            Scoreboard(config), decoded="fetch.decoded", claim="issue.claim", releases="releases"
+            Scoreboard(config),
+            decoded="fetch.decoded",
+            claim="issue.claim",
+            releases="releases",
+            started="loader.started",
         )
         self.issue = self.part(
             Issue(config, self.warps),
-            clear="scoreboard.clear",
+            clear="clear",
             slot="scoreboard.slot",
             room="load_store.room",
             failed="failed",
             started="loader.started",
             yielded="fetch.yielding",
             round_robin="settings.round_robin",
+            speculative="speculation.speculative",
+            doomed="speculation.doomed",
         )
         self.lanes = self.part(
             Lanes(config), index="index", accepted="issue.accepted", result="load_store.result"
@@ -106,8 +121,24 @@ class Sm(Model):
             reserve="issue.reserve",
             beat="lanes.memory_beat",
             page="loader.page",
-            invalidate="loader.invalidate",
+            invalidate=lambda: self.loader.invalidate or (self.commit and self.detector.watching),
         )
+        self.speculation = self._add_speculation() if "seer" in config.engines else NO_SPECULATION
+        self.detector = self.speculation.detector
+
+    def _add_speculation(self) -> Speculation:
+        return self.part(
+            Speculation(self.config, self.warps),
+            **{name: name for name in ("ending", "written", "commit")},
+            opened="loader.opened",
+            looked="load_store.looked",
+            faults="block_faults",
+            refused=lambda: self.issue.fault and self.issue.issued and self.issue.issued.warp,
+        )
+
+    @wire
+    def clear(self) -> int:
+        return self.scoreboard.clear | self.speculation.doomed
 
     @wire
     def releases(self) -> list[Record | None]:
@@ -123,18 +154,25 @@ class Sm(Model):
     def ending(self) -> Block | None:
         if self.end or self.failed:
             return None
+        unsettled = self.detector.speculative & ~self.detector.doomed
         done = (
             block
             for block in self.loader.blocks.values()
             if block.warps and all(warp.phase is Phase.DONE for warp in block.warps)
+            if not unsettled >> block.slot & 1
         )
         return min(done, key=lambda block: block.slot, default=None)
 
     @wire
+    def block_faults(self) -> list[Record]:
+        """Those of this cycle that stale data can cause."""
+        return [unit.fault for unit in (self.load_store, self.issue, self.barriers) if unit.fault]
+
+    @wire
     def faults(self) -> list[Record]:
-        """Those of this cycle. The first counts."""
-        units = (self.load_store, self.issue, self.barriers, self.loader)
-        return [unit.fault for unit in units if unit.fault]
+        """The SM's, of this cycle. The first counts."""
+        firm = [f for f in self.block_faults if not self.detector.speculative >> f.block & 1]
+        return [*firm, self.loader.fault] if self.loader.fault else firm
 
     @wire
     def states(self) -> Counter[str]:
@@ -145,11 +183,13 @@ class Sm(Model):
     def _state(self, warp: Warp) -> str:
         if warp.phase is not Phase.BUFFERED:
             return _STATES.get(warp.phase, "fetch")
+        doomed = self.speculation.doomed
         sets = {
+            "scoreboard": doomed * (warp.buffer is not DRAIN),
             "eligible": self.issue.eligible,
             "busy_unit": self.issue.ready,
-            "memory": self.scoreboard.on_memory,
-            "barrier": self.scoreboard.clear,  # and yet not ready, so it is suspended
+            "memory": self.scoreboard.on_memory & ~doomed,
+            "barrier": self.clear,  # and yet not ready, so it is suspended or held
         }
         return next((name for name, bits in sets.items() if bits >> warp.slot & 1), "scoreboard")
 
@@ -165,12 +205,13 @@ class Sm(Model):
 
         if (slot := self.load_store.fenced) is not None:
             warp = self.warps[slot]
-            warp.phase = Phase.DONE if warp.level == Level.ENDED else Phase.HUNGRY
+            warp.phase = Phase.DONE if warp.buffer is DRAIN else Phase.HUNGRY
 
         if self.end:
             self.end = None if self.end_ready else self.end
         elif self.ending:
-            self.end = Record(tag=self.ending.tag, status=0, pc=0)
+            status = SQUASHED if self.detector.doomed >> self.ending.slot & 1 else 0
+            self.end = Record(tag=self.ending.tag, status=status, pc=0)
         else:
             self.end, self.unreported = self.unreported, None
         if self.faults and not self.failed:

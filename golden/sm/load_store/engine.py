@@ -22,6 +22,7 @@ class LoadStore(Model):
     result_ready = Input()
     fenced = wire("data.fenced")
     fault = wire("lookup.fault")
+    looked = wire("lookup.looked")
 
     read = wire("send.read")
     read_ready = Input()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ....spec.config import Config
+from ....spec.isa import Opcode
 from ...model import Input, Model, Record, wire
 from .lock import Lock
 from .passes import Pass
@@ -80,6 +81,13 @@ class Lookup(Model):
         leaving = self.leaving
         uses_tables = leaving and leaving.access.far and leaving.lanes and not leaving.status
         return set_of(leaving.row, self.sets) if leaving and uses_tables else None
+
+    @wire
+    def looked(self) -> Record | None:
+        leaving = self.leaving
+        if not leaving or self.set is None or leaving.access.beat.opcode != Opcode.LD_GLOBAL:
+            return None
+        return Record(block=leaving.access.beat.block, row=leaving.row)
 
     @wire
     def found(self) -> Pass | None:
