@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from ...spec.config import Config
 from ...spec.gpu import TRANSFER, check_gpu
 from ...spec.nesting import Spawn
+from ...spec.seer import SQUASHED
 from ..bits import next_after
 from ..bus.arbiter import Arbiter
 from ..bus.layouts import AXI_LITE, axi_master
@@ -20,6 +21,7 @@ from ..unit import unsettled
 from .interconnect import GPU_ID_BITS, Interconnect
 from .mailbox import Mailbox
 from .registers import GpuRegisters
+from .write_log import WriteLog
 
 _TRACED = ("launch", "x", "y", "z", "sm", "tag")
 _TRACE_TAG_BITS = 16
@@ -40,6 +42,8 @@ class Gpu(wiring.Component):
         self._registers = GpuRegisters(config, elapsed_bits=bits)
         self._ends = Arbiter(SmLayouts(config).end, clients=config.sms + 1)
         self._mailbox = Mailbox(config) if config.device_slots else None
+        self._write_log = WriteLog(config) if "seer" in config.engines else None
+        self._traced = (*_TRACED, "speculative") if self._write_log else _TRACED
 
         fields = Layouts(config).dispatch.members
         transfer = StructLayout({name: fields[name] for name in ("launch", "parameters", "tag")})
@@ -48,7 +52,7 @@ class Gpu(wiring.Component):
             "m_axi": Out(axi_master(GPU_ID_BITS)),
             "transfer": Out(flat_stream(transfer)),
             "transferred": In(flat_stream(StructLayout({"tag": fields["tag"]}))),
-            "trace": Out(flat_flow({name: fields[name] for name in _TRACED})),
+            "trace": Out(flat_flow({name: fields[name] for name in self._traced})),
             "trace_ended": Out(config.sms),
             "trace_ended_tags": Out(config.sms * _TRACE_TAG_BITS),
             "trace_retired": Out(1),
@@ -57,6 +61,11 @@ class Gpu(wiring.Component):
         if self._mailbox:
             members["trace_spawn"] = Out(flat_flow(Layouts(config).spawn.members))
             members["trace_resume"] = Out(flat_flow({"tag": fields["tag"]}))
+        if self._write_log:
+            counter = self._scheduler.predicted.counter.shape()
+            members["trace_commit"] = Out(1)
+            members["trace_squash"] = Out(flat_flow({"tag": fields["tag"]}))
+            members["trace_predicted"] = Out(flat_flow({"counter": counter}))
         super().__init__(members | ({"elapsed": In(32), "quiet": Out(32)} if skipping else {}))
 
     def elaborate(self, platform: object) -> Module:
@@ -96,6 +105,9 @@ class Gpu(wiring.Component):
         self._lock(m)
         if self._mailbox:
             self._spawn(m, self._mailbox)
+        if self._write_log:
+            self._watch(m, self._write_log)
+            self._squash(m)
         if self._skipping:
             self._report_quiet(m)
         return m
@@ -120,7 +132,7 @@ class Gpu(wiring.Component):
         ]
         m.d.sync += self.trace.valid.eq(fires(dispatch))
         with m.If(fires(dispatch)):
-            m.d.sync += [getattr(self.trace, n).eq(getattr(dispatch, n)) for n in _TRACED]
+            m.d.sync += [getattr(self.trace, n).eq(getattr(dispatch, n)) for n in self._traced]
 
     def _retire(self, m: Module) -> None:
         retire, restart, ends = self._scheduler.retire, self._scheduler.outer.restart, self._ends
@@ -130,6 +142,8 @@ class Gpu(wiring.Component):
         for index, (sm, client) in enumerate(zip(self._sms, clients, strict=True)):
             connect(m, sm.end, client)
             is_new = sm.end.valid & ~standing[index]
+            if self._write_log:
+                is_new &= sm.end.payload.status != SQUASHED
             tag = self.trace_ended_tags.word_select(index, _TRACE_TAG_BITS)
             m.d.sync += [
                 standing[index].eq(~is_free(sm.end)),
@@ -174,6 +188,35 @@ class Gpu(wiring.Component):
                 sm.wake.valid.eq(resumed.valid),
                 sm.wake.payload.eq(resumed.tag),
             ]
+
+    def _watch(self, m: Module, log: WriteLog) -> None:
+        scheduler, predicted = self._scheduler, self._scheduler.predicted
+        m.submodules.write_log = ResetInserter(scheduler.outer.restart)(log)
+        for index, (sm, ports) in enumerate(zip(self._sms, self._interconnect.sms, strict=True)):
+            sent, write = log.sent[index], ports.write.payload
+            m.d.comb += [
+                sent.valid.eq(fires(ports.write)),
+                sent.payload.row.eq(write.line[-len(sent.payload.row) :]),
+                sent.payload.changes.eq(write.strobes.any()),
+                log.landed[index].eq(ports.landed),
+                sm.commit.eq(scheduler.commit),
+            ]
+        connect(m, log.written, *(sm.written for sm in self._sms))
+        m.d.sync += self.trace_commit.eq(scheduler.commit)
+        m.d.sync += self.trace_predicted.valid.eq(predicted.valid)
+        with m.If(predicted.valid):
+            m.d.sync += self.trace_predicted.counter.eq(predicted.counter)
+
+    def _squash(self, m: Module) -> None:
+        """Takes the ends of undone blocks away from `retire`."""
+        squash, end = self._scheduler.squash, self._ends.granted
+        m.d.comb += squash.tag.eq(end.payload.tag)
+        with m.If(end.payload.status == SQUASHED):
+            m.d.comb += [squash.valid.eq(end.valid), end.ready.eq(squash.ready)]
+            m.d.comb += self._scheduler.retire.valid.eq(0)
+        m.d.sync += self.trace_squash.valid.eq(fires(squash))
+        with m.If(fires(squash)):
+            m.d.sync += self.trace_squash.tag.eq(squash.tag)
 
     def _lock(self, m: Module) -> None:
         """The SMs' lock for atomics goes round robin, when its holder no longer asks for it."""

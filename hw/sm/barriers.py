@@ -18,11 +18,13 @@ class Barriers(Unit):
     """Examines a block in the cycle after one of its warps comes to a barrier, or ends.
 
     Only those two can open a barrier. So if all warps then wait and none opens, none ever will.
-    `members` is the set of all warps of the block that `resume` names.
+    `members` is the set of all warps of the block that `resume` names. With SEER, a `doomed`
+    warp does not wait.
     """
 
     def __init__(self, config: Config) -> None:
         layouts = SmLayouts(config)
+        self._speculates = layouts.speculates
         super().__init__(
             {
                 "start": In(Flow(layouts.start)),
@@ -33,6 +35,7 @@ class Barriers(Unit):
                 "freed": Out(layouts.warps),
                 "fault": Out(Flow(layouts.fault)),
             }
+            | ({"doomed": In(layouts.warps)} if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -77,8 +80,9 @@ class Barriers(Unit):
         alike = (Mux(bit, plane, ~plane) for bit, plane in zip(e.number, planes, strict=True))
         group = named(m, "group", reduce(and_, alike, members & waiting & counted))
         enough = named(m, "enough", e.counts & (population(m, group) >= e.goal))
+        opened = Mux(examines, Mux(whole, members, Mux(enough, group, 0)), 0)
         m.d.comb += [
-            self.freed.eq(Mux(examines, Mux(whole, members, Mux(enough, group, 0)), 0)),
+            self.freed.eq(opened | waiting & self.doomed if self._speculates else opened),
             self.fault.valid.eq(examines & all_wait & ~whole & ~enough),
             self.fault.payload.block.eq(e.block),
             self.fault.payload.status.eq(Fault.BARRIER_DEADLOCK),

@@ -28,6 +28,8 @@ class FrontEnd(Unit):
 
     A warp in `woken` is on `fetched` three cycles later at the earliest. Each warp has at most one
     instruction here or in its buffer, so nothing is ever fetched that a branch must cancel.
+
+    With SEER, `behind` has the warps that have missed, until they get their instruction.
     """
 
     def __init__(self, config: Config) -> None:
@@ -45,6 +47,7 @@ class FrontEnd(Unit):
                 "decoded": Out(Flow(layouts.decoded)),
                 "fetched": Out(Flow(layouts.fetched)),
             }
+            | ({"behind": Out(layouts.warps)} if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -102,6 +105,8 @@ class FrontEnd(Unit):
             missed.eq(Mux(self.retry, 0, missed) | Mux(asked & ~self.answer.hit, last, 0)),
             whole.eq(whole & ~resumed | Mux(resume.whole, resumed, 0) | started),
         ]
+        if self._layouts.speculates:
+            m.d.sync += self.behind.eq(self.behind & ~passed | missed)
 
         self.active_when(m, hungry.any(), self.decoded.valid)
         return m

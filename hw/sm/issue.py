@@ -1,7 +1,7 @@
 """Which warp issues, and why the others do not."""
 
 from amaranth import Module, Mux, Signal, Value
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ...spec.config import Config
 from ...spec.isa import Kind, Opcode
@@ -9,6 +9,7 @@ from ..bits import encode, member, population
 from ..streams import Flow, delayed, named
 from ..unit import Unit
 from .layouts import Level, SmLayouts
+from .restraint import SEER_INPUTS, Restraint, seer_inputs
 from .warp_scheduler import WarpScheduler
 
 
@@ -16,13 +17,15 @@ class Issue(Unit):
     """Issues a buffered warp whose operands and unit are ready.
 
     A warp whose threads have all ended issues a drain: a fence, after which its loads have come
-    back and its stores are visible. So no program can retire a block too early.
+    back and its stores are visible. So no program can retire a block too early. With SEER, a
+    `Restraint` says which warps must wait, and which get their drain at once.
     """
 
     def __init__(self, config: Config) -> None:
         self._scheduler, layouts = WarpScheduler(config), SmLayouts(config)
         self._suspends = bool(config.device_slots)
         sets = ["clear", "on_memory", "running", "at_barrier", *["suspended"] * self._suspends]
+        self._restraint = Restraint(config) if layouts.speculates else None
         super().__init__(
             {
                 **dict.fromkeys(sets, In(layouts.warps)),
@@ -37,6 +40,7 @@ class Issue(Unit):
                 "finishing": Out(layouts.warps),
                 "activity": Out(layouts.activity),
             }
+            | (seer_inputs(layouts) if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -49,11 +53,21 @@ class Issue(Unit):
         )
         started = named(m, "started", Mux(self.start.valid, self.start.payload.warps, 0))
 
-        able, parked = buffered & self.clear, self.at_barrier
+        clear, on_memory, restraint = self.clear, self.on_memory, self._restraint
+        if restraint:
+            self._restrain(m, restraint, buffered & ~draining, steering | fencing)
+            clear = clear & ~self.doomed | self.doomed & draining
+            on_memory &= ~self.doomed
+        able, parked = buffered & clear, self.at_barrier
+        if restraint:
+            able, parked = able & ~restraint.held, parked | able & restraint.held
         if self._suspends:
             able, parked = able & ~self.suspended, parked | able & self.suspended
         ready = named(m, "ready", able)
         eligible = Mux(self.free & ~self.failed, ready & ~Mux(self.room, 0, accessing), 0)
+        if restraint:
+            m.d.comb += restraint.ready.eq(ready)
+            eligible &= ~restraint.outranked
         m.d.comb += [
             scheduler.eligible.eq(eligible),
             scheduler.started.eq(started),
@@ -69,7 +83,8 @@ class Issue(Unit):
         opcode = fetched.instruction.opcode
         filled = named(m, "filled", member(self.fetched.valid, fetched.warp, warps))
         resumed = named(m, "resumed", member(self.resume.valid, resume.warp, warps))
-        ended = named(m, "ended", Mux(resume.path.level == Level.ENDED, resumed, 0))
+        exits = Mux(resume.path.level == Level.ENDED, resumed, 0)
+        ended = named(m, "ended", exits | restraint.cut if restraint else exits)
         freed = named(m, "freed", member(self.fenced.valid, self.fenced.payload, warps))
 
         m.d.comb += scheduler.yielded.eq(Mux(opcode == Opcode.YIELD, filled, 0))
@@ -83,7 +98,7 @@ class Issue(Unit):
             steering.eq(noting(steering, opcode[5:] == Kind.CONTROL)),
             fencing.eq(noting(fencing, opcode == Opcode.FENCE) | ended),
             draining.eq(draining & ~started | ended),
-            fenced.eq(fenced & ~freed | chosen & fencing),
+            fenced.eq(fenced & ~(freed | restraint.cut if restraint else freed) | chosen & fencing),
             fresh.eq(fresh & ~resumed | started),
         ]
         m.d.comb += self.woken.eq(chosen & ~steering & ~fencing | freed & ~draining)
@@ -92,8 +107,8 @@ class Issue(Unit):
         states = {
             "eligible": scheduler.eligible,
             "busy_unit": ready & ~scheduler.eligible,
-            "memory": fenced | buffered & self.on_memory,
-            "scoreboard": buffered & ~self.clear & ~self.on_memory,
+            "memory": fenced | buffered & on_memory,
+            "scoreboard": buffered & ~clear & ~on_memory,
             "fetch": self.running & ~buffered & ~fenced & ~self.at_barrier,
             "barrier": parked,
             "no_work": ~self.running,
@@ -107,3 +122,13 @@ class Issue(Unit):
 
         self.active_when(m, self.issue.valid, self.fenced.valid)
         return m
+
+    def _restrain(self, m: Module, restraint: Restraint, buffered: Value, stopping: Value) -> None:
+        m.submodules.restraint = restraint
+        connect(m, flipped(self.fetched), restraint.fetched)
+        m.d.comb += [
+            *(getattr(restraint, name).eq(getattr(self, name)) for name in SEER_INPUTS),
+            restraint.buffered.eq(buffered),
+            restraint.stopping.eq(stopping),
+            restraint.chosen.eq(self._scheduler.chosen),
+        ]

@@ -57,7 +57,15 @@ class SmLayouts:
         shared_page, shared_count = index_bits(self.shared_pages), self.shared_pages.bit_length()
         tag, pc, data = index_bits(config.slots), isa.PC_BITS, 32 * self.lanes
 
-        self.block = StructLayout({"parameters": 32, "x": 32, "y": 16, "z": 16, "tag": tag})
+        self.speculates = "seer" in config.engines
+        self.memory_row_bits = 32 - exact_log2(4 * self.lanes)
+        """A row of global memory has a word for each lane."""
+        self.look = StructLayout({"block": block, "row": self.memory_row_bits})
+
+        self.block = StructLayout(
+            {"parameters": 32, "x": 32, "y": 16, "z": 16, "tag": tag}
+            | ({"speculative": 1} if self.speculates else {})
+        )
         self.end = StructLayout({"tag": tag, "status": STATUS_BITS, "pc": pc})
         self.fault = StructLayout({"block": block, "status": STATUS_BITS, "pc": pc})
         self.activity = StructLayout(

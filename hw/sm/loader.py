@@ -34,6 +34,8 @@ class Loader(Unit):
 
     All its warps start together, so a barrier never misses one. The queue has a place for every
     block that the scheduler can send, so one SM's loading never holds up another's dispatch.
+
+    With SEER, `early` says that the next block came as speculative and has seen no `commit`.
     """
 
     def __init__(self, config: Config) -> None:
@@ -57,6 +59,7 @@ class Loader(Unit):
                 "start": Out(Flow(layouts.start)),
                 "fault": Out(Flow(layouts.fault)),
             }
+            | ({"commit": In(1), "early": Out(1)} if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -96,9 +99,20 @@ class Loader(Unit):
         with m.If(self.fault.valid):
             m.d.sync += state.eq(_State.STOPPED)
 
+        if self._layouts.speculates:
+            self._follow_commits(m)
         resting = state.matches(_State.IDLE, _State.WAIT, _State.STOPPED)
         self.active_when(m, self.block.valid, self.opening.valid, ~resting)
         return m
+
+    def _follow_commits(self, m: Module) -> None:
+        queue = self._queue
+        committed = Signal(len(queue.level) + 1)  # so many of the oldest blocks have seen one
+        with m.If(self.commit):
+            m.d.sync += committed.eq(queue.level + (queue.o.valid & ~queue.o.ready))
+        with m.Elif(queue.o.ready & committed.any()):
+            m.d.sync += committed.eq(committed - 1)
+        m.d.comb += self.early.eq(queue.o.payload.speculative & (committed == 0) & ~self.commit)
 
     def _copy(self, m: Module, state: Signal) -> Any:
         block, constant = self._queue.o.payload, self.constant.payload

@@ -1,10 +1,14 @@
 """The blocks that an SM holds, and how they end."""
 
+from functools import reduce
+from operator import or_
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Member, Out
 
 from ...spec.config import Config
 from ...spec.gpu import index_bits
+from ...spec.seer import SQUASHED
 from ..bits import first, lowest_index, member, pick, select
 from ..streams import Flow, Stream, data_register, named, stage
 from ..unit import Unit
@@ -24,12 +28,21 @@ class Residents(Unit):
 
     `members` answers `asked` in the same cycle. Of several `faults`, the first counts. With a
     launcher, `suspended` has the warps whose blocks wait, and `write_tag` answers `write_warp`.
+
+    With SEER, a `speculative` block's fault only makes it `faulted`, since stale data may be its
+    cause. Such a block ends once it is firm, or else, if it is `doomed`, as `SQUASHED`.
     """
 
     def __init__(self, config: Config) -> None:
         self._layouts = layouts = SmLayouts(config)
         self._suspends = bool(config.device_slots)
         launcher = {"write_warp": In(layouts.warp_bits), "suspended": Out(layouts.warps)}
+        seer = {
+            **dict.fromkeys(("speculative", "doomed"), In(layouts.blocks)),
+            **dict.fromkeys(("speculative_warps", "doomed_warps"), Out(layouts.warps)),
+            "faulted": Out(layouts.blocks),
+            "excused": Out(FAULT_SOURCES),
+        }
         super().__init__(
             {
                 "opening": In(Flow(layouts.opening)),
@@ -46,6 +59,7 @@ class Residents(Unit):
                 "end": Out(Stream(layouts.end)),
             }
             | (launcher | launcher_ports(config) if self._suspends else {})
+            | (seer if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -60,7 +74,11 @@ class Residents(Unit):
 
         blocks = Signal(layouts.blocks)
         warps = Signal(layouts.warps)
-        complete = named(m, "complete", blocks & ~Cat((w & self.running).any() for w in members))
+        done = blocks & ~Cat((w & self.running).any() for w in members)
+        if layouts.speculates:
+            self._speculate(m, blocks, members)
+            done &= ~self.speculative | self.doomed
+        complete = named(m, "complete", done)
         m.d.comb += [
             self.free_blocks.eq(~blocks),
             self.free_warps.eq(~warps),
@@ -76,6 +94,10 @@ class Residents(Unit):
         ]
 
         raised = [port.valid for port in self.faults]
+        status: Value | int = 0
+        if layouts.speculates:
+            raised = [valid & ~excused for valid, excused in zip(raised, self.excused, strict=True)]
+            status = Mux(self.doomed.bit_select(closing.payload, 1), SQUASHED, 0)
         cause = first(raised, [port.payload for port in self.faults])
         fault = layouts.fault(stage(m, "first", ~self.failed, fault=cause).fault)
         reported = Signal()
@@ -90,7 +112,7 @@ class Residents(Unit):
                 self.end.valid.eq(1),
                 reported.eq(self.failed),
                 end.tag.eq(pick(ending, tags)),
-                end.status.eq(Mux(self.failed, fault.status, 0)),
+                end.status.eq(Mux(self.failed, fault.status, status)),
                 end.pc.eq(Mux(self.failed, fault.pc, 0)),
             ]
         with m.Elif(self.end.ready):
@@ -102,6 +124,19 @@ class Residents(Unit):
             causes += [self.suspend.valid, self.wake.valid]
         self.active_when(m, *causes)
         return m
+
+    def _speculate(self, m: Module, blocks: Value, members: list[Value]) -> None:
+        m.d.sync += [
+            self.speculative_warps.eq(select(blocks & self.speculative, members)),
+            self.doomed_warps.eq(select(blocks & self.doomed, members)),
+        ]
+        # The last source is the loader, which reads nothing that could be stale.
+        culprits = [
+            named(m, "culprit", member(f.valid, f.payload.block, len(blocks)) & self.speculative)
+            for f in self.faults[:-1]
+        ]
+        m.d.comb += self.faulted.eq(reduce(or_, culprits))
+        m.d.comb += self.excused.eq(Cat(culprit.any() for culprit in culprits))
 
     def _suspend(self, m: Module, blocks: Value, tags: list[Value], members: list[Value]) -> None:
         stop, go = (

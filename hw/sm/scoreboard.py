@@ -19,10 +19,13 @@ class Scoreboard(wiring.Component):
     An instruction's registers are compared with its warp's slots once, as it is decoded. That stays
     true while it waits, because a warp claims no slot meanwhile. `clear` comes from registers, and
     shows a claim, a release or a decoded instruction from the next cycle.
+
+    With SEER, a warp that is `started` frees its slots: a squashed one may have left some busy.
     """
 
     def __init__(self, config: Config) -> None:
         self._slots, layouts = config.scoreboard_slots, SmLayouts(config)
+        self._speculates = layouts.speculates
         super().__init__(
             {
                 "decoded": In(Flow(layouts.decoded)),
@@ -32,6 +35,7 @@ class Scoreboard(wiring.Component):
                 "clear": Out(layouts.warps),
                 "on_memory": Out(layouts.warps),
             }
+            | ({"started": In(layouts.warps)} if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -55,7 +59,7 @@ class Scoreboard(wiring.Component):
         leaving = [named(m, "leaving", 1 << port.payload.warp) for port in self.releases]
         for slot in slots:
             claimed = named(m, f"claimed{slot}", Mux(self.slot == slot, claiming, 0))
-            kept = busy[slot]
+            kept = busy[slot] & ~self.started if self._speculates else busy[slot]
             for port, warp in zip(self.releases, leaving, strict=True):
                 kept &= ~Mux(port.valid & (port.payload.slot == slot), warp, 0)
             m.d.sync += busy[slot].eq(kept | claimed)

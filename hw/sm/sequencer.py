@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...spec.config import Config
 from ...spec.gpu import Fault
-from ...spec.isa import ZERO, Atomic, Opcode, Size, Source, Special
+from ...spec.isa import ZERO, Atomic, Kind, Opcode, Size, Source, Special
 from ..bits import pick, words
 from ..ram import Ram
 from ..streams import Flow, copy_fields, named, stage
@@ -104,8 +104,23 @@ class Sequencer(Unit):
             self.fault.payload.status.eq(Mux(legal, Fault.TRAP, Fault.ILLEGAL_INSTRUCTION)),
             self.fault.payload.pc.eq(buffer.pc),
         ]
+        if layouts.speculates:
+            self._survive(m, instruction, issued.drain, busy, legal)
         self.active_when(m, busy)
         return m
+
+    def _survive(
+        self, m: Module, instruction: Any, drain: Value, busy: Value, legal: Value
+    ) -> None:
+        """With SEER the SM outlives a fault, and a drain may find anything in the buffer."""
+        control = self.step.payload.control
+        with m.If(drain):
+            m.d.comb += [self.step.valid.eq(busy), control.writes.eq(0)]
+            m.d.comb += [port.valid.eq(0) for port in (self.claim, self.barrier, self.fault)]
+        with m.Elif(~legal & (instruction.opcode[5:] == Kind.MEMORY)):
+            # Only its beats can give back the places that it has booked.
+            m.d.comb += [self.step.valid.eq(busy), control.lanes.eq(0)]
+            m.d.comb += control.opcode.eq(Opcode.ST_SHARED)
 
     def _table(self, m: Module, name: str, entry: StructLayout, source: Any) -> Any:
         """The issuing warp's entry, which is the low bits of what `source` last gave for it."""

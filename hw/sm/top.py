@@ -10,6 +10,7 @@ from ..streams import Flow, Stream
 from ..unit import Unit
 from .barriers import Barriers
 from .code_cache import CodeCache
+from .conflict_detector import ConflictDetector
 from .divergence import Divergence
 from .front_end import FrontEnd
 from .issue import Issue
@@ -42,6 +43,8 @@ class Sm(Unit):
             **MEMORY_PORTS,
             "activity": Out(layouts.activity),
         } | (launcher_ports(config) if config.device_slots else {})
+        if layouts.speculates:
+            members |= {"commit": In(1), "written": In(Flow(layouts.memory_row_bits))}
         super().__init__(members | ({"elapsed": In(elapsed_bits)} if elapsed_bits > 1 else {}))
 
     def elaborate(self, platform: object) -> Module:
@@ -84,7 +87,8 @@ class Sm(Unit):
         connect(m, memory.fenced, issue.fenced)
         for ours, theirs in zip(lanes.releases, scoreboard.releases, strict=True):
             connect(m, ours, theirs)
-        for unit, port in zip((memory, sequencer, barriers, loader), residents.faults, strict=True):
+        culprits = (memory, sequencer, barriers, loader)
+        for unit, port in zip(culprits, residents.faults, strict=True):
             connect(m, unit.fault, port)
 
         asks, opcode = loader.lookup.valid, operands.beat.payload.opcode
@@ -135,5 +139,38 @@ class Sm(Unit):
                 self.write_tag.eq(residents.write_tag),
             ]
         units = (cache, loader, residents, front, issue, sequencer, operands, lanes, divergence)
-        self.active_when(m, *units, barriers, memory)
+        seer = []
+        if "seer" in config.engines:
+            seer.append(self._watch(m, loader, residents, memory))
+            m.d.comb += [
+                scoreboard.started.eq(Mux(loader.start.valid, loader.start.payload.warps, 0)),
+                issue.speculative.eq(residents.speculative_warps),
+                issue.behind.eq(front.behind),
+                issue.excused.eq(residents.excused[culprits.index(sequencer)]),
+                *(unit.doomed.eq(residents.doomed_warps) for unit in (issue, barriers)),
+            ]
+        self.active_when(m, *units, barriers, memory, *seer)
         return m
+
+    def _watch(self, m: Module, loader: Loader, residents: Residents, memory: LoadStore) -> Unit:
+        m.submodules.conflict_detector = detector = ConflictDetector(self._config)
+        connect(m, memory.looked, detector.looked)
+        connect(m, flipped(self.written), detector.written)
+        m.d.comb += [
+            *(unit.commit.eq(self.commit) for unit in (loader, detector)),
+            detector.opened.valid.eq(loader.opening.valid & loader.early),
+            detector.opened.payload.eq(loader.opening.payload.block),
+            detector.closed.valid.eq(residents.closing.valid),
+            detector.closed.payload.eq(residents.closing.payload),
+            detector.faulted.eq(residents.faulted),
+            residents.speculative.eq(detector.speculative),
+            residents.doomed.eq(detector.doomed),
+            # The signatures remember a slot's reads until the commit has been judged.
+            loader.free_blocks.eq(
+                Mux(loader.early & detector.busy, 0, residents.free_blocks & ~detector.used)
+            ),
+        ]
+        # From here on nobody checks a block's reads, so no older line may serve them.
+        with m.If(self.commit & detector.watching):
+            m.d.comb += memory.invalidate.eq(1)
+        return detector

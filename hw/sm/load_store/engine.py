@@ -5,6 +5,7 @@ from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ....spec.config import Config
+from ....spec.isa import Space
 from ...bus.layouts import LINE_ADDRESS_BITS, LINE_BITS
 from ...bus.write_port import MAX_WRITES
 from ...fifo import Fifo
@@ -15,6 +16,7 @@ from .checker import Checker
 from .data_stage import DataStage
 from .far_queue import FarQueue
 from .l1_tags import L1Tags
+from .layouts import Action
 from .splitter import Splitter
 
 MEMORY_PORTS = {
@@ -54,6 +56,7 @@ class LoadStore(Unit):
                 **MEMORY_PORTS,
             }
             | ({"write_warp": Out(layouts.warp_bits)} if config.device_slots else {})
+            | ({"looked": Out(Flow(layouts.look))} if layouts.speculates else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -98,8 +101,20 @@ class LoadStore(Unit):
         ]
         if config.device_slots:
             m.d.comb += self.write_warp.eq(data.access.warp)
+        if self._layouts.speculates:
+            self._report_loads(m, checker)
         self.active_when(m, splitter, checker, tags, queue, data, self.fenced.valid)
         return m
+
+    def _report_loads(self, m: Module, checker: Checker) -> None:
+        checked, look = checker.checked.payload, self.looked.payload
+        loads = (checked.access.action == Action.LOAD) & (checked.access.space == Space.GLOBAL)
+        reads = loads & checked.lanes.any() & ~checker.fault.valid
+        m.d.comb += [
+            self.looked.valid.eq(reads & fires(checker.checked)),
+            look.block.eq(checker.fault.payload.block),  # every pass has it, bad or not
+            look.row.eq(checked.address[-len(look.row) :]),
+        ]
 
     def _fences(self, m: Module, data: DataStage) -> Value:
         """Fences wait here, out of the other passes' way. Gives when one invalidates the L1."""
