@@ -1,48 +1,41 @@
-// A pipeline like a particle-in-cell code's, in integers: each vertex deposits its charge on its
-// neighbours, the deposits become a field, and each vertex gathers the field from its neighbours.
-// Three launches for each of `steps`. See graph.h for the arguments.
+// Message passing on a graph, as in a graph network or a finite-element assembly. In each of
+// `steps`, one launch scatters each vertex's message to its neighbours' inboxes, and the next
+// gathers each inbox into its vertex's state. See graph.h for the arguments.
+
+#include <numeric>
 
 #include "graph.h"
 
-__host__ __device__ unsigned field_of(unsigned deposit) { return (deposit * 2654435761u) >> 20; }
+__host__ __device__ unsigned message_of(unsigned state) { return (state * 2654435761u) >> 20; }
 
-__global__ void scatter(const int *starts, const int *targets, const unsigned *charges,
-                        unsigned *deposits, int vertices) {
+__global__ void scatter(const int *starts, const int *places, const unsigned *states,
+                        unsigned *inboxes, int vertices) {
     int vertex = blockIdx.x * blockDim.x + threadIdx.x;
     if (vertex >= vertices) return;
-    unsigned charge = charges[vertex];
+    unsigned message = message_of(states[vertex]);
     int end = starts[vertex + 1];
-    for (int edge = starts[vertex]; edge < end; edge++) atomicAdd(&deposits[targets[edge]], charge);
+    for (int edge = starts[vertex]; edge < end; edge++) inboxes[places[edge]] = message;
 }
 
-__global__ void solve(unsigned *deposits, unsigned *field, int vertices) {
+__global__ void gather(const int *inbox_starts, const unsigned *inboxes, unsigned *states,
+                       int vertices) {
     int vertex = blockIdx.x * blockDim.x + threadIdx.x;
     if (vertex >= vertices) return;
-    field[vertex] = field_of(deposits[vertex]);
-    deposits[vertex] = 0;
+    unsigned state = states[vertex];
+    int end = inbox_starts[vertex + 1];
+    for (int place = inbox_starts[vertex]; place < end; place++) state += inboxes[place];
+    states[vertex] = state;
 }
 
-__global__ void gather(const int *starts, const int *targets, const unsigned *field,
-                       unsigned *charges, int vertices) {
-    int vertex = blockIdx.x * blockDim.x + threadIdx.x;
-    if (vertex >= vertices) return;
-    unsigned charge = charges[vertex];
-    int end = starts[vertex + 1];
-    for (int edge = starts[vertex]; edge < end; edge++) charge += field[targets[edge]];
-    charges[vertex] = charge;
-}
-
-std::vector<unsigned> reference(const Problem &problem, std::vector<unsigned> charges) {
+std::vector<unsigned> reference(const Problem &problem, std::vector<unsigned> states) {
     for (int step = 0; step < problem.steps; step++) {
-        std::vector<unsigned> deposits(problem.vertices);
+        std::vector<unsigned> next = states;
         for (int vertex = 0; vertex < problem.vertices; vertex++)
             for (int edge = problem.starts[vertex]; edge < problem.starts[vertex + 1]; edge++)
-                deposits[problem.targets[edge]] += charges[vertex];
-        for (int vertex = 0; vertex < problem.vertices; vertex++)
-            for (int edge = problem.starts[vertex]; edge < problem.starts[vertex + 1]; edge++)
-                charges[vertex] += field_of(deposits[problem.targets[edge]]);
+                next[problem.targets[edge]] += message_of(states[vertex]);
+        states = next;
     }
-    return charges;
+    return states;
 }
 
 int main(int argc, char **argv) {
@@ -50,18 +43,23 @@ int main(int argc, char **argv) {
     int vertices = problem.vertices, blocks = problem.blocks(), threads = problem.threads;
     std::vector<unsigned> initial = Random().integers<unsigned>(vertices, 4096);
 
-    int *starts = upload(problem.starts), *targets = upload(problem.targets);
-    unsigned *charges = upload(initial), *deposits = upload(std::vector<unsigned>(vertices));
-    unsigned *field = allocate<unsigned>(vertices);
+    // Each edge has a place of its own in its target's inbox.
+    std::vector<int> bounds(vertices + 1), place_of_edges;
+    for (int target : problem.targets) bounds[target + 1]++;
+    std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+    std::vector<int> next = bounds;
+    for (int target : problem.targets) place_of_edges.push_back(next[target]++);
+
+    int *starts = upload(problem.starts), *places = upload(place_of_edges);
+    int *inbox_starts = upload(bounds);
+    unsigned *states = upload(initial), *inboxes = allocate<unsigned>(place_of_edges.size());
     for (int step = 0; step < problem.steps; step++) {
-        scatter<<<blocks, threads>>>(starts, targets, charges, deposits, vertices);
+        scatter<<<blocks, threads>>>(starts, places, states, inboxes, vertices);
         CHECK_LAUNCH();
-        solve<<<blocks, threads>>>(deposits, field, vertices);
-        CHECK_LAUNCH();
-        gather<<<blocks, threads>>>(starts, targets, field, charges, vertices);
+        gather<<<blocks, threads>>>(inbox_starts, inboxes, states, vertices);
         CHECK_LAUNCH();
     }
-    std::vector<unsigned> result = download(charges, vertices);
-    release({starts, targets, charges, deposits, field});
+    std::vector<unsigned> result = download(states, vertices);
+    release({starts, places, inbox_starts, states, inboxes});
     return report(problem.title, result, reference(problem, initial));
 }
