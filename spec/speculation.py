@@ -14,7 +14,7 @@ class Guess:
     """A launch that waits for all of the one before it, because data decides some addresses."""
 
     parent: int
-    """That launch. No other step of their stream comes between the two."""
+    """That launch. In their stream, only transfers that can move ahead of it part the two."""
     context: int
     """Shared by guesses about the same two kernels; below `seer.CONTEXTS`."""
     tree: int

@@ -1,7 +1,7 @@
 """A kernel's accesses, and the footprint of each of its launches."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -53,6 +53,8 @@ class Prediction:
     """A BOX array that holds every byte which the blocks may touch."""
     fallbacks: Mapping[int, Fallback]
     """By PTX line, what the launch's accesses that are not static were widened to."""
+    covers: Mapping[int, frozenset[tuple[int, int]]]
+    """For the same lines, the start and size of each span of memory that they stand for."""
 
 
 class KernelAnalysis:
@@ -94,16 +96,19 @@ class KernelAnalysis:
         shared: int = 0,
         blocks: Sequence[int] | None = None,
         by_line: bool = False,
+        skip: Container[int] = (),
     ) -> Prediction:
         """The boxes of all blocks, or of those whose linear indices are in `blocks`.
 
         `symbols` has the addresses of the module's variables, and `allocations` the size at each
         address, of those variables too. `by_line` keeps instructions apart and fills in `line`.
+        An access on one of the PTX lines in `skip` gives no boxes if it would have to be widened.
         """
         grid, block = ((*map(int, shape), 1, 1, 1)[:3] for shape in (grid, block))
         spans = self._spans(grid, block, arguments, blocks)
         values = dict(zip(SHAPE, (*block, *grid, shared), strict=True))
         parts, fallbacks = [], dict[int, Fallback]()
+        covered: dict[int, frozenset[tuple[int, int]]] = {}
         for program in self._attempts():
             for symbol in program.inputs[len(SHAPE) :]:
                 if symbol not in symbols:
@@ -112,7 +117,10 @@ class KernelAnalysis:
             found = []
             if program.fallbacks:
                 bases = Bases(arguments, symbols, allocations)
-                found = [bases.allocations(origin) for _, origin in program.fallbacks]
+                found = [
+                    [] if line in skip else bases.allocations(origin)
+                    for line, origin in program.fallbacks
+                ]
             covers = [
                 [(0, ALL_MEMORY)] if starts is None else [(a, allocations[a]) for a in starts]
                 for starts in found
@@ -126,8 +134,10 @@ class KernelAnalysis:
                 line = program.fallbacks[number][0]
                 anywhere = found[number] is None or fallbacks.get(line) == "anywhere"
                 fallbacks[line] = "anywhere" if anywhere else "allocation"
+                covered[line] = covered.get(line, frozenset()).union(covers[number])
             if not spans:
-                return Prediction(np.concatenate(parts) if len(parts) > 1 else boxes, fallbacks)
+                boxes = np.concatenate(parts) if len(parts) > 1 else boxes
+                return Prediction(boxes, fallbacks, covered)
         raise InputError(f"there is not enough memory to analyse a launch of {self._name}")
 
     def _attempts(self) -> Iterator[Program]:

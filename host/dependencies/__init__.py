@@ -3,6 +3,7 @@
 from ._explain import explain_edge
 from ._foresee import Foresight, KernelReport, foresee
 from ._graph import KINDS, DependencyGraph
+from ._guesses import find_guesses
 from ._listing import EVERY_BLOCK, LaunchEdges, list_edges, write_edges
 from ._patterns import PATTERNS, pattern_of
 from ._profile import Profile
@@ -18,6 +19,7 @@ __all__ = [
     "LaunchEdges",
     "Profile",
     "explain_edge",
+    "find_guesses",
     "foresee",
     "list_edges",
     "pattern_of",

@@ -156,7 +156,12 @@ class Analyst:
         return prediction
 
     def footprint(
-        self, launch: Launch, blocks: Sequence[int] | None = None, *, by_line: bool = False
+        self,
+        launch: Launch,
+        blocks: Sequence[int] | None = None,
+        *,
+        by_line: bool = False,
+        skip: Container[int] = (),
     ) -> Prediction:
         return self.analysis(launch).footprint(
             launch.grid,
@@ -167,6 +172,7 @@ class Analyst:
             shared=launch.shared,
             blocks=blocks,
             by_line=by_line,
+            skip=skip,
         )
 
     def _forget(self) -> None:

@@ -21,6 +21,7 @@ from ..ptx.reach import static_shared_bytes
 from ..step_graph import latest_parents
 from ._foresee import foresee
 from ._graph import DependencyGraph
+from ._guesses import find_guesses, with_real_edges
 from ._profile import Profile
 from ._published import adjacent_raw
 
@@ -66,9 +67,13 @@ def program_workload(
         **workload_edges(oracle, config),
     )
     exact = _with_races_ordered(exact)
+    guesses = {}
+    if "seer" in config.engines and config.hazards == "all":
+        guesses = find_guesses(capture, foresight, config, together=waiting, progress=progress)
     return replace(
         exact,
         exact=exact,
+        guesses=guesses and with_real_edges(guesses, oracle),
         stdout=capture.stdout,
         analysis_seconds=foresight.seconds,
         accessed_bytes=profile.accessed_bytes,

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...spec import image
 from ...spec.errors import InputError
+from ...spec.speculation import Guess
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Image:
     """Where the launches leave their times, if they do."""
     spawn_address: int | None = None
     """Where the commands of the launches from the device stand in a row, if it has them."""
+    guesses: Mapping[int, Guess] = field(default_factory=dict)
+    """By launch, those of the workload on which it speculates."""
+    guess_counters: Mapping[int, int] = field(default_factory=dict)
+    """For the same launches, the counter of block 0."""
 
 
 class ImageBuilder:
@@ -43,6 +48,8 @@ class ImageBuilder:
         self._setup: dict[str, int] = {}
         self._graph_bytes = 0
         self._spawn_address: int | None = None
+        self._guesses: dict[int, Guess] = {}
+        self._guess_counters: dict[int, int] = {}
 
     def add_grids(
         self, launch: Mapping[str, ArrayLike], x: ArrayLike, y: ArrayLike = 1, z: ArrayLike = 1
@@ -93,6 +100,10 @@ class ImageBuilder:
         links = np.count_nonzero(commands[:, 0] & 0xFF == image.Opcode.LINK)
         self._graph_bytes += int(links) * commands.shape[1] * commands.itemsize
 
+    def note_guess(self, launch: int, guess: Guess, counter: int) -> None:
+        """Have the image say that its commands speculate on a launch."""
+        self._guesses[launch], self._guess_counters[launch] = guess, counter
+
     def add_spawnable(self, commands: NDArray[np.uint32]) -> None:
         """Place `GRID` commands in no queue, for blocks to name in their spawns."""
         self._spawn_address = self._place(commands)
@@ -137,6 +148,8 @@ class ImageBuilder:
             self._graph_bytes,
             self._setup.get("stamps"),
             self._spawn_address,
+            self._guesses,
+            self._guess_counters,
         )
 
     def _place(self, array: NDArray[np.uint32], alignment: int = image.ALIGNMENT) -> int:

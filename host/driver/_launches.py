@@ -1,4 +1,4 @@
-"""A workload as grids in command queues: for `barrier`, `prelaunch` and `maestro`."""
+"""A workload as grids in command queues: for `barrier`, `prelaunch`, `maestro` and `seer`."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,11 @@ from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.image import Opcode
 from ...spec.workload import Workload
+from ..seer import load_weights
 from ._builder import ImageBuilder
 from ._links import add_links
 from ._queues import plan_queues
+from ._speculation import guessed_rows, speculate_commands, weights_commands
 
 _MOST_AWAITED = (1 << image.WAIT_COMMAND["count"]) - 1
 
@@ -44,9 +46,14 @@ def add_as_launches(
         (waiting, image.command(Opcode.WAIT, queue=awaited, count=count)),
     ]
     setup = {}
-    if scheduler == "maestro":
-        links = add_links(builder, workload, config, plan, columns)
+    guessed = guessed_rows(workload, plan) if scheduler == "seer" else {}
+    if scheduler in ("maestro", "seer"):
+        links = add_links(builder, workload, config, plan, columns, guessed)
         parts.append((links.rows, links.commands))
+        if guessed:
+            parts.append(speculate_commands(workload, config, plan, guessed, links.first_counter))
+        for row, launch in guessed.items():
+            builder.note_guess(launch, workload.guesses[launch], int(links.first_counter[row]))
         columns["overlap"] = links.overlap
         setup = {
             "counters": links.counters,
@@ -54,6 +61,8 @@ def add_as_launches(
             "stall": int(config.overflow == "stall"),
         }
     parts.append((np.arange(len(number)), image.command(Opcode.GRID, **columns)))
+    if guessed:
+        parts.append(weights_commands(load_weights(config.predictor), config, plan, guessed))
     builder.set_up(stamps=len(number) * stamped, **setup)
 
     rows, commands = (np.concatenate(column) for column in zip(*parts, strict=True))

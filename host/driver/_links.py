@@ -18,7 +18,7 @@ from ._builder import ImageBuilder
 from ._queues import Plan
 
 # The structs of links.cpp and lists.h.
-_ROW_FIELDS = ("node", "size", "x", "y", "reach", "step")
+_ROW_FIELDS = ("node", "size", "x", "y", "reach", "step", "guess", "known_end")
 _LINK_FIELDS = ("overlap", "gated", "listed", "shared", "size", "line", "last")
 _PATTERN_FIELDS = ("period", "rows", "step", "jump", "pad_before", "pad_after")
 _ROW = np.dtype([(name, "<i8") for name in _ROW_FIELDS])
@@ -27,6 +27,7 @@ _ITEM = np.dtype([(name, "<i4") for name in ("half", "row", "child", "stride", "
 
 _LIST_ALIGNMENT = 8 * image.LINE_BYTES
 _COUNTERS = 1 << image.RANGE_ITEM["child"]
+_MOST_COUNT = 255
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +39,8 @@ class Links:
     """A `LINK` for each of `rows`."""
     counters: int
     """Their address."""
+    first_counter: NDArray[np.int64]
+    """For each row that is gated."""
 
 
 def add_links(
@@ -46,18 +49,34 @@ def add_links(
     config: Config,
     plan: Plan,
     grids: Mapping[str, NDArray[np.integer]],
+    guessed: Mapping[int, int],
 ) -> Links:
-    """Place the lists and counters of a plan, whose rows have these `grids`."""
+    """Place the lists and counters of a plan, whose rows have these `grids`.
+
+    `guessed` has the launch of each row on which SEER speculates. None of its blocks retires before
+    it leads, so to later rows it is like one that overlaps nothing.
+    """
     rows = np.zeros(len(plan.step), _ROW)
     nodes = np.append(workload.first_block[:-1], workload.nodes_of(Waypoint.TRANSFER))
     rows["node"], rows["x"], rows["y"] = nodes[grids["launch"]], grids["x"], grids["y"]
     rows["size"] = rows["x"] * rows["y"] * grids["z"]
     rows["reach"], rows["step"] = plan.reach, plan.step
-    links, counts, items, lines = _link(workload, rows, config.encoding == "patterns")
+    guesses = {
+        row: _counted(workload.guesses[guessed[row]].known, rows["size"][row])
+        for row in sorted(guessed)
+    }
+    known = np.concatenate([np.zeros((0, 2), np.uint32), *(edges for edges, _ in guesses.values())])
+    rows["guess"][[*guesses]], rows["reach"][[*guesses]] = 1, 0
+    rows["known_end"][[*guesses]] = [len(edges) for edges, _ in guesses.values()]
+    rows["known_end"] = rows["known_end"].cumsum()
+    links, counts, items, lines = _link(workload, rows, known, config.encoding == "patterns")
+    first = np.cumsum(rows["size"]) - rows["size"]
+    for row, (_, own) in guesses.items():
+        counts[first[row] :][: len(own)] = own
 
     counter = _number_counters(links, rows["size"], config.scan_slots // 2)
     gated = np.repeat(links["gated"] > 0, rows["size"])
-    shift = np.repeat(counter - (np.cumsum(rows["size"]) - rows["size"]), rows["size"])
+    shift = np.repeat(counter - first, rows["size"])
     end = int(((counter + rows["size"] + links["pad_after"]) * links["gated"]).max())
     if end > _COUNTERS:
         raise InputError(f"maestro has {_COUNTERS:,} parent counters, and this needs {end:,}")
@@ -82,10 +101,31 @@ def add_links(
         },
     )
     address = builder.add_array(counters, image.COUNTER_ALIGNMENT) if end else 0
-    return Links(overlap=links["overlap"], rows=linked, commands=commands, counters=address)
+    return Links(
+        overlap=links["overlap"],
+        rows=linked,
+        commands=commands,
+        counters=address,
+        first_counter=counter,
+    )
 
 
-def _link(workload: Workload, rows: NDArray[np.void], patterns: bool) -> tuple[Any, ...]:
+def _counted(
+    known: NDArray[np.uint32], blocks: int
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The edges of a guess that lists follow, in the children's order, and its blocks' counts.
+
+    SEER takes 1 from each. A block with too many parents keeps another until its launch leads.
+    """
+    edges = np.unique(known.reshape(-1, 2)[:, ::-1], axis=0)[:, ::-1].astype(np.uint32)
+    parents = np.bincount(edges[:, 1], minlength=blocks)
+    crowded = parents >= _MOST_COUNT
+    return edges[~crowded[edges[:, 1]]], np.where(crowded, 1, parents) + 1
+
+
+def _link(
+    workload: Workload, rows: NDArray[np.void], known: NDArray[np.uint32], patterns: bool
+) -> tuple[Any, ...]:
     """Each row's `_LINK`, each of their blocks' counts, the lists' items, and their lines."""
     native = load_library(Path(__file__).with_name("links.cpp"))
     native.links_make.restype = ctypes.c_void_p
@@ -94,6 +134,7 @@ def _link(workload: Workload, rows: NDArray[np.void], patterns: bool) -> tuple[A
     arrays = (
         np.ascontiguousarray(workload.child_start, np.int64),
         np.ascontiguousarray(workload.children, np.uint32),
+        np.ascontiguousarray(known),
     )
     made = native.links_make(*(a.ctypes for a in (sizes, rows, *arrays, links, counts)))
     if not made:

@@ -37,7 +37,7 @@ def plan_queues(workload: Workload, config: Config, scheduler: str) -> Plan:
     order, around = np.arange(len(stream)), np.full(len(stream), -1)
     if scheduler != "barrier":
         around = np.maximum(detours(workload), spawning_parents(workload))
-        order = hoisted(workload, around)
+        order = hoisted(workload, around, spare_guesses=scheduler == "seer")
     window = 1 if scheduler == "barrier" else config.window
 
     queue, slot = np.zeros((2, len(order)), np.int64)

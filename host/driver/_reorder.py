@@ -39,11 +39,14 @@ def spawning_parents(workload: Workload) -> NDArray[np.int64]:
     return np.array([latest.get(stream, -1) for latest, stream in pairs], np.int64)
 
 
-def hoisted(workload: Workload, detour: NDArray[np.int64]) -> NDArray[np.int64]:
+def hoisted(
+    workload: Workload, detour: NDArray[np.int64], *, spare_guesses: bool = False
+) -> NDArray[np.int64]:
     """The steps in the order in which to issue them.
 
     A transfer that stands between two launches of its stream moves ahead, so that they become
     adjacent. It passes no launch that it depends on, no other transfer of its stream, and no wait.
+    With `spare_guesses`, it stops short if that keeps it from parting a guess from its parent.
     """
     issue, transfers = workload.issue, workload.steps()[1]
     stream, fence = issue.steps["stream"].astype(np.int64), workload.fence_of_steps()
@@ -52,6 +55,10 @@ def hoisted(workload: Workload, detour: NDArray[np.int64]) -> NDArray[np.int64]:
         return after
     waiting, is_transfer = np.isin(after, issue.waits[:, 1]), np.isin(after, transfers)
     parents = latest_parents(workload, np.where(is_transfer, -1, stream))
+    # For each step, the first from it on in its stream that no guess has for its parent.
+    clear, launches = after.copy(), workload.steps()[0]
+    for child in sorted(workload.guesses if spare_guesses else (), reverse=True):
+        clear[launches[workload.guesses[child].parent]] = clear[launches[child]]
 
     for number in np.unique(stream[transfers]).tolist():
         (steps,) = np.nonzero(stream == number)
@@ -66,5 +73,6 @@ def hoisted(workload: Workload, detour: NDArray[np.int64]) -> NDArray[np.int64]:
             begins - ~waiting[begins],  # a wait for all streams belongs to no step
             np.where(steps > last_launch[stretch], steps, -1),
         )
-        after[steps] = np.maximum.accumulate(np.max(limits, axis=0))
+        place = np.maximum.accumulate(np.max(limits, axis=0))
+        after[steps] = np.where((place >= 0) & (clear[place] < steps), clear[place], place)
     return np.argsort(after, kind="stable")

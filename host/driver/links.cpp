@@ -48,9 +48,11 @@ void add_lists(const Edges& edges, const Row* rows, int64_t row, bool patterns, 
 }  // namespace
 
 // `sizes` has the rows, the nodes and whether to use patterns, and receives the items and the lines.
+// `known` has a parent and a child for each edge that a guess counts. The caller gives its counts.
 // Gives the items for `links_take`, or null if memory ran out.
 extern "C" Shelf* links_make(int64_t* sizes, const Row* rows, const int64_t* child_start,
-                             const uint32_t* children, Link* links, uint8_t* counts) try {
+                             const uint32_t* children, const uint32_t* known, Link* links,
+                             uint8_t* counts) try {
   const int64_t count = sizes[0];
   Parents parents(rows, count, sizes[1], child_start, children);
   auto shelf = std::make_unique<Shelf>();
@@ -60,12 +62,15 @@ extern "C" Shelf* links_make(int64_t* sizes, const Row* rows, const int64_t* chi
       add_lists(open.begin()->second, rows, open.begin()->first, sizes[2], links, *shelf);
   };
 
-  int64_t widest = 0;
+  int64_t widest = 1, edge = 0;
   for (int64_t row = 0; row < count; row++) widest = std::max(widest, rows[row].reach);
   for (int32_t row = 0; row < count; row++) {
     close_before(row - widest);
     const Parents::Launch& launch = parents.next();
     links[row].overlap = launch.overlap;
+    if (rows[row].guess) links[row].overlap = links[row].gated = 1;
+    for (; edge < rows[row].known_end; edge++)
+      open[row - 1].push_back({known[2 * edge], {row, int32_t(known[2 * edge + 1])}});
     for (int32_t block = 0; launch.overlap && block < rows[row].size; block++) {
       // No list lowers the count of a block that must wait for its launch to lead.
       const size_t waits = launch.parents.length(block) + (launch.done[block] == row - 1);

@@ -11,6 +11,7 @@
 
 struct Row {  // A step of the plan: its first node, its grid, and its place in the program.
   int64_t node, size, x, y, reach, step;
+  int64_t guess, known_end;  // Whether SEER guesses, and where its known edges end among all.
 };
 
 // Blocks and transfers are *tasks*, and are numbered row by row.

@@ -1,0 +1,136 @@
+"""What the analysis can tell of two launches in a row: whether data hides their dependencies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cuda.operations import Copy, Launch, Memset
+from ..footprint import READ, WRITE
+from ._contraction import Bundle, bundles
+from ._foresee import Analyst
+from ._graph import KINDS
+from ._tracker import Tracker, transfer_boxes
+
+GATHERS, SCATTERS, DEEP = 1, 2, 4
+"""The bits of the feature `tree`."""
+
+_NEARLY_ALL = 7 / 8
+_MOST_ROWS = 1 << 22
+_Boxes = NDArray[np.void]
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Those fields of a `Guess`."""
+
+    tree: int
+    known: NDArray[np.uint32]
+
+
+def examine(analyst: Analyst, parent: Launch, child: Launch) -> Pair | None:
+    """None unless the child waits for nearly all of the parent, and only because of data."""
+    launches, parents = (parent, child), range(prod(parent.grid))
+    boxes = [analyst.predict(launch).boxes for launch in launches]
+    active = [len(np.unique(each["block"])) for each in boxes]
+    if not all(active) or not _is_whole(_edges(analyst, launches, boxes).values(), parents, active):
+        return None
+    static = [analyst.footprint(launch, skip=_by_data(analyst, launch)) for launch in launches]
+    edges = _edges(analyst, launches, [each.boxes for each in static])
+    reads = edges.get(KINDS["RAW"], [])
+    if _is_whole(edges.values(), parents, active) or count_rows(reads, parents) > _MOST_ROWS:
+        return None
+    return Pair(_tree_class(analyst, parent, child), rows_of(reads, parents))
+
+
+def _by_data(analyst: Analyst, launch: Launch) -> set[int]:
+    """The PTX lines of the accesses whose addresses come from loads."""
+    return {one.instruction.line for one in analyst.analysis(launch).accesses if one.loads}
+
+
+def _edges(
+    analyst: Analyst, launches: Sequence[Launch], boxes: Sequence[_Boxes]
+) -> dict[int, list[Bundle]]:
+    """By kind, those between two launches that have these footprints."""
+    tracker = Tracker()
+    for allocation in analyst.allocations.values():
+        tracker.add(allocation)
+    for launch, footprint in zip(launches, boxes, strict=True):
+        tracker.add(launch, footprint)
+    return [*bundles(tracker.graph())][-1]
+
+
+def _is_whole(kinds: Iterable[list[Bundle]], parents: range, active: Sequence[int]) -> bool:
+    """Whether nearly every child waits for nearly every parent, of those that touch memory."""
+    found = [bundle for alike in kinds for bundle in alike]
+    wide = [b for b in found if b.all_to_all and len(b.parents) >= _NEARLY_ALL * active[0]]
+    waiting = np.unique(np.concatenate([np.zeros(0, np.int64), *(b.children for b in wide)]))
+    rest = [b for b in found if not np.isin(b.children, waiting).all()]
+    if count_rows(rest, parents) <= _MOST_ROWS:
+        counts = np.bincount(rows_of(rest, parents)[:, 1])
+        waiting = np.union1d(waiting, np.flatnonzero(counts >= _NEARLY_ALL * active[0]))
+    return len(waiting) >= _NEARLY_ALL * active[1]
+
+
+def _tree_class(analyst: Analyst, parent: Launch, child: Launch) -> int:
+    tree = 0
+    for bit, launch, use, other in (
+        (GATHERS, child, READ, parent),
+        (SCATTERS, parent, WRITE, child),
+    ):
+        boxes, covers = analyst.predict(other).boxes, analyst.predict(launch).covers
+        boxes = boxes[boxes["use"] != use]
+        accesses = analyst.analysis(launch).accesses
+        fed = {id(access.instruction) for access in accesses if access.loads}
+        for access in accesses:
+            spans = covers.get(access.instruction.line, ())
+            if access.loads and access.use & use and any(_touch(boxes, *span) for span in spans):
+                tree |= bit | DEEP * any(id(load) in fed for load in access.loads)
+    return tree
+
+
+def may_conflict(analyst: Analyst, launch: Launch, transfer: Copy | Memset) -> bool:
+    """Whether the one writes within the span of something that the other touches."""
+    boxes, ends = analyst.predict(launch).boxes, transfer_boxes(transfer)
+    return any(
+        _touch(boxes[(boxes["use"] | end["use"]) & WRITE > 0], int(end["address"]), int(extent))
+        for end, extent in zip(ends, _extents(ends), strict=True)
+    )
+
+
+def _extents(boxes: _Boxes) -> NDArray[np.uint64]:
+    extents: NDArray[np.uint64] = boxes["width"] + (boxes["rows"] - 1) * boxes["stride"]
+    return extents
+
+
+def _touch(boxes: _Boxes, start: int, size: int) -> bool:
+    low = boxes["address"]
+    return bool(((low < start + size) & (low + _extents(boxes) > start)).any())
+
+
+def _from(found: Iterable[Bundle], parents: range) -> Iterator[Bundle]:
+    """The edges from these blocks, which are numbered from 0."""
+    for above, below, all_to_all in found:
+        kept = (above >= parents.start) & (above < parents.stop)
+        yield Bundle(above[kept] - parents.start, below if all_to_all else below[kept], all_to_all)
+
+
+def count_rows(found: Iterable[Bundle], parents: range) -> int:
+    """No fewer than `rows_of` would give."""
+    return sum(
+        len(above) * (len(below) if all_to_all else 1)
+        for above, below, all_to_all in _from(found, parents)
+    )
+
+
+def rows_of(found: Iterable[Bundle], parents: range) -> NDArray[np.uint32]:
+    """Distinct rows of one of these parents and its child, in the order of the children."""
+    parts = [
+        ((below[:, None] if all_to_all else below) << 32 | above).ravel()
+        for above, below, all_to_all in _from(found, parents)
+    ]
+    pairs = np.concatenate([np.zeros(0, "<i8"), *parts])
+    pairs.sort()
+    return pairs[np.diff(pairs, prepend=-1) != 0].view("<u4").reshape(-1, 2)
