@@ -79,6 +79,8 @@ class Workload:
     """Cycles per unit of the input's weights; None where the input gave cycles."""
     work: NDArray[np.uint32] | None = None
     """For how many of its `cycles` each block issues. None if blocks never slow each other."""
+    first_store: NDArray[np.uint32] | None = None
+    """How many of its `cycles` each block has before it needs to write global memory."""
     waypoints: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, WAYPOINT))
     streams: Streams | None = None
     """None for one stream."""
@@ -200,6 +202,11 @@ class Workload:
         waits = np.delete(self.nodes_of(Waypoint.WAIT), self.issue.partial) - self.blocks
         steps = np.arange(len(self.issue.steps))
         return np.searchsorted(self.steps_before_waypoints()[waits], steps, "right")
+
+    def heads(self) -> NDArray[np.uint32]:
+        """The cycles that each block can have while it is speculative: never its last."""
+        most = self.cycles.astype(np.uint32) - np.uint32(1)
+        return most if self.first_store is None else np.minimum(self.first_store, most)
 
     def shares(self) -> NDArray[np.uint32]:
         """How much of its SM's issue each block wants, in parts of `WHOLE_SM`."""

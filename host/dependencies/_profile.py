@@ -21,7 +21,7 @@ class Profile:
         self.accessed_bytes = 0
         self._tracker = ExactTracker(keep_synchronize=keep_synchronize)
         self._cycles: list[NDArray[np.uint32]] = [np.zeros(0, np.uint32)]
-        self._work = self._cycles.copy()
+        self._work, self._first_store = self._cycles.copy(), self._cycles.copy()
         self._families: dict[int, tuple[Launch, Descendants]] = {}
         self._blocks = 0
         self._waiting: dict[int, Waiting] = {}
@@ -41,6 +41,7 @@ class Profile:
             self._waiting[len(self._cycles) - 1] = outcome.waiting
         self._cycles.append(outcome.cycles)
         self._work.append(outcome.work)
+        self._first_store.append(outcome.first_store)
 
     def _add_family(self, number: int, launch: Launch, descendants: Descendants) -> None:
         self._families[number] = launch, descendants
@@ -58,6 +59,10 @@ class Profile:
     def durations(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
         """`Workload.cycles` and `Workload.work`."""
         return np.concatenate(self._cycles), np.concatenate(self._work)
+
+    def first_stores(self) -> NDArray[np.uint32]:
+        """`Workload.first_store`."""
+        return np.concatenate(self._first_store)
 
     def waiting(self) -> dict[int, Waiting]:
         """`Workload.waiting`."""

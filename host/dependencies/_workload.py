@@ -60,6 +60,7 @@ def program_workload(
         launches=_launches(capture, graph.launches),
         cycles=cycles,
         work=work,
+        first_store=profile.first_stores(),
         names=_KernelNames(graph),
         streams=graph.streams,
         waiting=waiting,

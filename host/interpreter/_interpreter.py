@@ -70,6 +70,8 @@ class Outcome:
     """Each block's duration, alone on an SM."""
     work: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
     """The cycles of those for which it occupies the issue port, or its busiest unit."""
+    first_store: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
+    """Its `cycles`, less the longest that a warp lasts from its first write to global memory."""
     descendants: Descendants | None = None
     waiting: Waiting | None = None
     """If its blocks wait for one another."""
@@ -145,6 +147,7 @@ class Interpreter:
             _array(status.boxes, status.box_count, BOX),
             _array(status.cycles, status.finished, _COUNT),
             _array(status.work, status.finished, _COUNT),
+            _array(status.first_store, status.finished, _COUNT),
             descendants=descendants,
             waiting=waiting,
         )

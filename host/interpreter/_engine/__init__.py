@@ -159,6 +159,7 @@ class Status(Structure):
         ("box_count", c_uint64),
         ("cycles", c_void_p),
         ("work", c_void_p),
+        ("first_store", c_void_p),
         ("blocks", c_uint64),
         ("grids", c_void_p),
         ("grid_count", c_uint64),

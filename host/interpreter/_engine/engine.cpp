@@ -28,7 +28,7 @@ struct Status {
   u64 printed_bytes;
   const Box* boxes;
   u64 box_count;
-  const u32 *cycles, *work;
+  const u32 *cycles, *work, *first_store;
   u64 blocks;
   const Grid* grids;
   u64 grid_count;
@@ -95,6 +95,7 @@ void advance(Family* family, const Program* program, const Request* request, Sta
              family->boxes.size(),
              family->cycles.data(),
              family->work.data(),
+             family->first_store.data(),
              family->blocks,
              family->grids.data(),
              family->grids.size(),

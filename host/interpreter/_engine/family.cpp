@@ -27,6 +27,7 @@ void Family::start(const Program& kernel, const Request& wanted) {
   boxes.clear();
   cycles.clear();
   work.clear();
+  first_store.clear();
   spawns.clear();
   instructions = finished = waits = held_arguments = retired_ = charge_at_finish_ = 0;
   merged_boxes_ = 0;
@@ -141,16 +142,18 @@ void Family::close(u32 grid) {
   }
 }
 
-void Family::retire(Block& block, u32 block_cycles, u32 block_work) {
+void Family::retire(Block& block, u32 block_cycles, u32 block_work, u32 store_cycle) {
   const u32 grid = block.launch->number;
   ++retired_;
   // Descendants share one budget, so that launches without end use it up.
   if (!grid) ++finished, charge_at_finish_ = charge();
   if (!block.launch->recording) return;
   const u64 number = number_of(block);
-  if (cycles.size() <= number) cycles.resize(number + 1), work.resize(number + 1);
+  if (cycles.size() <= number)
+    for (auto* times : {&cycles, &work, &first_store}) times->resize(number + 1);
   cycles[number] = block_cycles;
   work[number] = block_work;
+  first_store[number] = store_cycle;
   block.footprint.finish(grid ? nodes_[grid].ancestor : number, boxes);
   if (grid && boxes.size() > 2 * merged_boxes_ + few_boxes) merge_boxes();
 }

@@ -29,7 +29,7 @@ class Family {
   std::string printed;
   std::vector<Report> reports;
   std::vector<Box> boxes;  // a descendant's stand under the host's block from which it descends
-  std::vector<u32> cycles, work;
+  std::vector<u32> cycles, work, first_store;
   std::vector<Spawn> spawns;
   CodeCaches code_caches;
 
@@ -50,7 +50,7 @@ class Family {
   bool has_asked() const { return !asked_.empty(); }
   bool has_eligible_for(const Launch& launch) const { return eligible_.size() > launch.beneath; }
   bool is_over_budget() const { return charge() - charge_at_finish_ > request_.budget; }
-  void retire(Block& block, u32 block_cycles, u32 block_work);
+  void retire(Block& block, u32 block_cycles, u32 block_work, u32 store_cycle);
 
  private:
   struct Node {

@@ -22,6 +22,15 @@ Duration simply(Block& block) {
   return {slowest, port_cycles(passes, block.launch->request.latencies)};
 }
 
+// The longest that any warp lasts from its first write to global memory.
+u64 tail(const Block& block) {
+  u64 longest = 0;
+  for (const Warp& warp : block.warps)
+    if (u64 first = warp.timeline.first_store)
+      longest = std::max(longest, std::max(warp.time(), warp.timeline.drained) - first);
+  return longest;
+}
+
 }  // namespace
 
 Report report(const Warp& warp, const Step& step, u32 lane, Report::Kind kind) {
@@ -99,11 +108,13 @@ void Launch::retire() {
   Duration duration{};
   if (recording) duration = request.machine ? running->pipeline.finish(*running) : simply(*running);
   const u32 cycles = saturated(std::max(duration.work, duration.slowest));
-  family->retire(*running, cycles, saturated(duration.work));
+  // Where the issue port is the limit, it stretches every warp's time alike.
+  auto stretched = [&](u64 time) {
+    return std::min<u64>(std::min<u64>(time, ~0u) * cycles / saturated(duration.slowest), cycles);
+  };
+  family->retire(*running, cycles, saturated(duration.work), cycles - stretched(tail(*running)));
   for (Spawn spawn : running->children.spawns) {
-    // Where the issue port is the limit, it stretches every warp's time alike.
-    u64 cycle = u64(spawn.cycle) * cycles / saturated(duration.slowest);
-    spawn.cycle = recording ? std::min<u64>(cycle, cycles) : 0;
+    spawn.cycle = recording ? stretched(spawn.cycle) : 0;
     spawn.block = family->number_of(*running);
     family->spawns.push_back(spawn);
   }

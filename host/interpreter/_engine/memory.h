@@ -35,6 +35,7 @@ class Traffic {
     if (!recording_ || !is_global(address)) return;
     warp_.block->footprint.add(trail, use, address, bytes);
     lines_.add(address, bytes);
+    if (use != use_read && !warp_.timeline.first_store) warp_.timeline.first_store = warp_.time();
   }
 
   GRIDLOOM_INLINE ~Traffic() {

@@ -46,10 +46,7 @@ void Pipeline::start(Block& block) {
     entry = {piece, wave_, number_};
     begin += trip() + piece_lines;
   }
-  for (Warp& warp : block.warps) {
-    warp.timeline.clock = begin;
-    warp.cursor = {};
-  }
+  for (Warp& warp : block.warps) warp.timeline.clock = begin;
 }
 
 void Pipeline::issue(Warp& warp, const Step& step) {

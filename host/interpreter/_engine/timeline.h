@@ -24,9 +24,10 @@ class Timeline {
   u64 clock = 0;         // the earliest issue of the next instruction
   u64 drained = 0;       // the end of its global accesses
   u64 replays = 0;       // passes through the issue port beyond one for each instruction
+  u64 first_store = 0;   // the end of the issue of its first write to global memory, or 0
 
   void start(const Latencies& latencies) {
-    clock = replays = drained = 0;
+    clock = replays = drained = first_store = 0;
     pass_ = latencies.lanes ? std::max(1u, warp_size / latencies.lanes) : 0;
     latency_[u32(Unit::alu)] = latencies.alu;
     latency_[u32(Unit::slow)] = latencies.slow;

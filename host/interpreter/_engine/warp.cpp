@@ -20,6 +20,7 @@ void Warp::start(Block& owner, u32 index, Mask threads) {
   executed = slept = slices = 0;
   slice_end = slice;
   polls = {};
+  cursor = {};
   last_errors = {};
   timeline.start(launch->request.latencies);
   paths.clear();

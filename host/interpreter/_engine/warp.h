@@ -81,6 +81,9 @@ struct Warp {
                        : &registers[frames[path.frame].registers + operand / sizeof(Row)];
   }
 
+  // The end of its latest issue, in either model.
+  u64 time() const { return std::max(timeline.clock, cursor.issued); }
+
   void start(Block& owner, u32 index, Mask threads);
   Stop run();
   Mask runnable() const;
