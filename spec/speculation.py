@@ -64,6 +64,7 @@ ATTEMPT = np.dtype(
         ("start", "<i8"),  # the cycle of the speculative dispatch
         ("commit", "<i8"),  # of the next commit
         ("squash", "<i8"),  # in which the scheduler took its squash; -1 if it passed
+        ("held", "<i8"),  # from which a timed block stood before its first store; -1 on RTL SMs
     ],
     align=True,
 )

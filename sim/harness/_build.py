@@ -56,6 +56,7 @@ def build_simulator(
     verilator = require_verilator() if simulator == "verilator" else None
     defines = [f"-DGRIDLOOM_SMS={config.sms}"] * (top == "gpu")
     defines += ["-DGRIDLOOM_LAUNCHER"] * (config.device_slots > 0)
+    defines += ["-DGRIDLOOM_SEER"] * ("seer" in config.engines)
     sources = _SOURCES + _NATIVE_SOURCES * (simulator == "native")
     key = [
         json.dumps([simulator, waves, compiler.version, verilator and verilator.version]),

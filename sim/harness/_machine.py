@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import c_bool, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -10,16 +10,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.config import Config
 from ...spec.errors import CheckError, ToolError
-from ...spec.gpu import GPU_REGISTERS, MAILBOX_REGISTERS
-from ...spec.registers import LAUNCHER_REGISTERS, REGISTERS
+from ...spec.gpu import gpu_registers_of
+from ...spec.registers import registers_of
 from ...spec.result import LOG
+from ...spec.speculation import Guess
 from ...spec.workload import LAUNCH, Workload
 from ._spawns import Spawns
+from ._speculation import early_arrays
 
 _FUNCTIONS = {
     "create": (c_void_p, [c_void_p, c_void_p, c_uint64, c_int64, c_bool, c_char_p]),
-    "has_launcher": (c_bool, []),
     "destroy": (None, [c_void_p]),
     "write": (c_bool, [c_void_p, c_uint32, c_uint32, c_bool]),
     "read": (c_int64, [c_void_p, c_uint32]),
@@ -29,7 +31,6 @@ _FUNCTIONS = {
     "samples": (c_uint64, [c_void_p, c_void_p]),
     "event": (c_int64, [c_void_p]),
 }
-_REGISTERS = {**REGISTERS, **LAUNCHER_REGISTERS, **GPU_REGISTERS, **MAILBOX_REGISTERS}
 _MOST_ROUNDS = 512  # sampler.h
 
 
@@ -48,24 +49,27 @@ def _load(path: Path) -> ctypes.CDLL:
 class Machine:
     """A top just out of reset, with `memory` at address 0 and surroundings that know `workload`.
 
-    They know its launches from the device only if they are to play its `spawns`.
+    They know its launches from the device only if they are to play its `spawns`, and the real
+    parents only of these `guesses`.
     """
 
     def __init__(
         self,
         library: Path,
         workload: Workload,
+        config: Config,
         memory: NDArray[np.uint32],
         *,
-        latency: int,
         idle_skip: bool,
         waves: Path | None = None,
         spawns: Spawns | None = None,
+        guesses: Mapping[int, Guess] | None = None,
     ) -> None:
         self.dispatched = self.retired = self.last_retirement = 0
         self._library = _load(library)
         self._watched: Sequence[str] = ()
-        self.has_launcher: bool = self._library.gridloom_has_launcher()
+        self.config = config
+        self._registers = {**registers_of(config), **gpu_registers_of(config)}
         known, transfers = workload.flat if spawns else workload, workload.transfers
         self._transfers = range(len(workload.launches), len(workload.launches) + len(transfers))
         self._log = np.zeros(known.blocks + len(transfers) + 1, LOG)
@@ -82,10 +86,11 @@ class Machine:
             np.insert(known.shares(), host_blocks, 0),
             self._log,
             *((spawns.rows, spawns.first) if spawns else (None, None)),
+            *early_arrays(workload, guesses or {}, known.blocks + len(transfers)),
         ]
         pointers = [0 if array is None else array.ctypes.data for array in self._arrays]
         counts = len(known.launches) + len(transfers), self._transfers.start, self._transfers.stop
-        work = (c_uint64 * 10)(*pointers, *counts)
+        work, latency = (c_uint64 * 13)(*pointers, *counts), config.memory_latency
         self._handle = self._library.gridloom_create(
             work, memory.ctypes.data, memory.size, latency, idle_skip, waves and os.fsencode(waves)
         )
@@ -93,6 +98,8 @@ class Machine:
     def logs(self) -> tuple[NDArray[np.void], NDArray[np.void]]:
         """`Run.log` and `Run.transfers`."""
         log = self._log[: self.dispatched]
+        if "seer" in self.config.engines:  # a reissue has the row of the attempt before it
+            log = log[np.argsort(log["start"], kind="stable")]
         if not self._transfers:
             return log, log[:0]
         first, count = self._transfers.start, len(self._transfers)
@@ -103,19 +110,19 @@ class Machine:
         return log, transfers
 
     def traced(self, log: str, row: np.dtype[np.void]) -> NDArray[np.void]:
-        """The GPU's `device_blocks` or `spawns`, which `dispatched` and `logs` leave out."""
+        """Another log: `attempts`, `predictions`, or the GPU's `device_blocks` or `spawns`."""
         copy = ctypes.CFUNCTYPE(c_uint64, c_void_p, c_void_p)((f"gridloom_{log}", self._library))
         rows = np.zeros(copy(self._handle, None), row)
         copy(self._handle, rows.ctypes.data)
         return rows
 
     def write(self, register: str, value: int) -> None:
-        offset = _REGISTERS[register].offset
+        offset = self._registers[register].offset
         if not self._library.gridloom_write(self._handle, offset, value, register == "doorbell"):
             raise CheckError(f"the scheduler refused a write of {value:#x} to `{register}`")
 
     def read(self, register: str) -> int:
-        value: int = self._library.gridloom_read(self._handle, _REGISTERS[register].offset)
+        value: int = self._library.gridloom_read(self._handle, self._registers[register].offset)
         if value < 0:
             raise CheckError(f"the scheduler refused a read of `{register}`")
         return value
@@ -139,7 +146,7 @@ class Machine:
     def watch(self, counters: Sequence[str]) -> None:
         """Sample some counters while it runs."""
         self._watched = counters
-        offsets = np.array([_REGISTERS[f"{name}_low"].offset for name in counters], np.uint32)
+        offsets = np.array([self._registers[f"{n}_low"].offset for n in counters], np.uint32)
         self._library.gridloom_watch(self._handle, offsets.ctypes.data, len(offsets))
 
     def samples(self) -> dict[str, NDArray[np.int64]]:

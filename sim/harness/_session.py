@@ -10,12 +10,13 @@ from ...host.driver import Image
 from ...spec.errors import CheckError, InputError
 from ...spec.family import family_of
 from ...spec.image import STAMPS
-from ...spec.registers import COUNTERS, ERRORS, LAUNCHER_COUNTERS, LAUNCHER_ERRORS
+from ...spec.registers import counters_of, errors_of
 from ...spec.result import TIMES, Run
+from ...spec.speculation import ATTEMPT, Speculation
 from ...spec.workload import Workload
 from ._machine import Machine
+from ._speculation import TRACED_PREDICTION, predicted_blocks
 
-_ERRORS = {**ERRORS, **LAUNCHER_ERRORS}
 _RESET_POLLS = 10_000
 _WRAP = 1 << 32
 _CLOCK_LAG = 2
@@ -42,15 +43,15 @@ def ring(machine: Machine, settings: Mapping[str, int], image: Image) -> None:
     machine.write("doorbell", image.commands)
 
 
-def errors_of(machine: Machine) -> list[str]:
+def read_errors(machine: Machine) -> list[str]:
     faults = machine.read("error")
-    return [name for bit, name in enumerate(_ERRORS) if faults >> bit & 1]
+    return [name for bit, name in enumerate(errors_of(machine.config)) if faults >> bit & 1]
 
 
 def stoppage(machine: Machine, workload: Workload, errors: Sequence[str], unlogged: int = 0) -> str:
     """`unlogged` blocks were dispatched beyond those that the machine counts."""
     running = machine.dispatched + unlogged - machine.retired
-    causes = " and ".join(f"{name} ({_ERRORS[name]})" for name in errors)
+    causes = " and ".join(f"{name} ({errors_of(machine.config)[name]})" for name in errors)
     tasks = workload.flat.blocks + len(workload.transfers)
     text = f"the scheduler stopped with {causes} after {machine.retired} of {tasks} blocks"
     return ". ".join(
@@ -92,9 +93,8 @@ def finished_run(
     if image.stamp_address is not None:
         stamps = words[image.stamp_address // 4 :][: len(workload.launches) * len(STAMPS)]
         times = _times(stamps.reshape(len(workload.launches), -1), log)
-    counters = read_counters(machine, COUNTERS)
-    if machine.has_launcher:
-        counters |= read_counters(machine, LAUNCHER_COUNTERS)
+    counters = read_counters(machine, counters_of(machine.config))
+    if machine.config.device_slots:
         counters["device_peak"] = machine.read("device_peak")
     return Run(
         scheduler=scheduler,
@@ -103,7 +103,17 @@ def finished_run(
         transfers=transfers,
         counters=counters,
         launches=times,
+        speculation=_speculation(machine, image) if scheduler == "seer" else None,
         graph_bytes=image.graph_bytes,
+    )
+
+
+def _speculation(machine: Machine, image: Image) -> Speculation:
+    predicted = machine.traced("predictions", TRACED_PREDICTION)
+    return Speculation(
+        attempts=machine.traced("attempts", ATTEMPT),
+        predictions=predicted_blocks(predicted, image.guess_counters),
+        guesses=image.guesses,
     )
 
 

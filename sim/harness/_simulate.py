@@ -12,7 +12,7 @@ from ...spec.result import Run
 from ...spec.workload import Workload
 from ._build import build_simulator, choose_simulator
 from ._machine import Machine
-from ._session import claim_waves, errors_of, finished_run, ring, stoppage
+from ._session import claim_waves, finished_run, read_errors, ring, stoppage
 from ._spawns import Spawns, culprit
 
 _EDGES_PER_CALL = 100_000
@@ -39,22 +39,23 @@ def simulate(
     library = build_simulator(
         config, "scheduler", simulator, waves=waves is not None, progress=progress
     )
-    latency, tasks = config.memory_latency, workload.flat.blocks + len(workload.transfers)
+    tasks = workload.flat.blocks + len(workload.transfers)
     spawns = Spawns(workload, image) if workload.nested else None
     machine = Machine(
         library,
         workload,
+        config,
         image.words,
-        latency=latency,
         idle_skip=idle_skip,
         waves=waves,
         spawns=spawns,
+        guesses=image.guesses,
     )
     with closing(machine):
         ring(machine, register_values(workload, config), image)
         while not machine.run(_EDGES_PER_CALL):
             progress(f"Simulating {scheduler}", machine.retired, tasks)
-        if errors := errors_of(machine):
+        if errors := read_errors(machine):
             who = culprit(workload, spawns.times(), errors) if spawns else ""
             raise CheckError(f"under {scheduler}, {stoppage(machine, workload, errors)}{who}")
         run = finished_run(machine, workload, scheduler, image, image.words)

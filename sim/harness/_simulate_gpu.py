@@ -13,11 +13,12 @@ from ...spec.errors import CheckError
 from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
 from ...spec.progress import Progress, silent
 from ...spec.result import Run
+from ...spec.speculation import ATTEMPT
 from ._build import build_simulator, choose_simulator
 from ._descendants import launched
 from ._machine import Machine
 from ._managed import ManagedPages
-from ._session import claim_waves, errors_of, finished_run, read_counters, ring, stoppage
+from ._session import claim_waves, finished_run, read_counters, read_errors, ring, stoppage
 from ._spawns import culprit
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def simulate_gpu(
     pages = ManagedPages(program) if config.managed_page else None
     words, link = memory.view("<u4"), HostLink(program, memory, pages.follow if pages else None)
     words[image.address // 4 :] = image.words
-    latency, tasks = config.memory_latency, workload.flat.blocks + len(workload.transfers)
-    machine = Machine(library, workload, words, latency=latency, idle_skip=idle_skip, waves=waves)
+    tasks = workload.flat.blocks + len(workload.transfers)
+    machine = Machine(library, workload, config, words, idle_skip=idle_skip, waves=waves)
     with closing(machine):
         if pages:
             machine.manage(pages)
@@ -64,7 +65,7 @@ def simulate_gpu(
             for step, has_ended in machine.events():
                 (link.end if has_ended else link.start)(step)
             progress(f"Simulating {scheduler}", min(machine.retired, tasks), tasks)
-        if errors := errors_of(machine):
+        if errors := read_errors(machine):
             raise CheckError(f"{scheduler}: {_explain(machine, program, memory, errors)}")
         run = finished_run(machine, workload, scheduler, image, words)
         counters = {**run.counters, **read_counters(machine, GPU_COUNTERS)}
@@ -87,6 +88,9 @@ def _explain(
     # The newest first, since its ancestors may only be waiting for it.
     running = log[(log["end"] == log["start"]) & (log["launch"] < len(flat.launches))]
     running = running[::-1] if nested else running
+    # A block that started early may only be waiting for its commit.
+    attempts = machine.traced("attempts", ATTEMPT)
+    running = running[~np.isin(running["start"], attempts["start"][attempts["commit"] < 0])]
     if "stall" not in errors or not len(running):
         return text
     launch, block, sm, start, _ = running[0].tolist()

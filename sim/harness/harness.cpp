@@ -68,12 +68,6 @@ EXPORT Machine* gridloom_create(const Work* work, uint32_t* words, uint64_t word
   return new Machine(*work, Memory(words, word_count, latency), skip_idle, waves);
 }
 
-#ifdef GRIDLOOM_LAUNCHER
-EXPORT bool gridloom_has_launcher() { return true; }
-#else
-EXPORT bool gridloom_has_launcher() { return false; }
-#endif
-
 EXPORT void gridloom_destroy(Machine* machine) { delete machine; }
 
 // True if the write was accepted. With `is_doorbell`, the cycle of its handshake becomes cycle 0.
@@ -146,13 +140,19 @@ EXPORT int64_t gridloom_event([[maybe_unused]] Machine* machine) {
   return -1;
 }
 
-#ifdef GRIDLOOM_SMS
 // Each of these gives the length of a log, and copies it unless `rows` is null.
 template <class Row>
 static uint64_t copied(const std::deque<Row>& log, Row* rows) {
   if (rows) std::copy(log.begin(), log.end(), rows);
   return log.size();
 }
+EXPORT uint64_t gridloom_attempts(Machine* machine, Attempt* rows) {
+  return copied(machine->around.attempts, rows);
+}
+EXPORT uint64_t gridloom_predictions(Machine* machine, Prediction* rows) {
+  return copied(machine->around.predictions, rows);
+}
+#ifdef GRIDLOOM_SMS
 EXPORT uint64_t gridloom_device_blocks(Machine* machine, DeviceBlock* rows) {
   return copied(machine->around.device_blocks, rows);
 }

@@ -7,8 +7,8 @@
 #include <deque>
 
 #include "../sharing.h"
+#include "attempts.h"
 #include "design.h"
-#include "work.h"
 
 struct Block {  // _descendants.py has these three.
   uint32_t launch, x, y, z;
@@ -24,7 +24,7 @@ struct TracedSpawn {
   int64_t taken, resumed;
 };
 
-class Surroundings : public Log {
+class Surroundings : public AttemptLog {
  public:
   std::deque<int64_t> events;  // Twice the number of a step that started, or one more if it ended.
   // What the blocks launch is known only from the run, so it has logs of its own, which grow.
@@ -32,7 +32,7 @@ class Surroundings : public Log {
   std::deque<TracedSpawn> spawns;
 
   Surroundings(Design& design, const Work& work)
-      : Log(work), running_(1 << 16), started_(work.launch_count) {
+      : AttemptLog(work), running_(1 << 16), started_(work.launch_count) {
     SET(transfer_ready, 1), SET(transferred_valid, 0), SET(transferred_tag, 0);
   }
 
@@ -73,9 +73,16 @@ class Surroundings : public Log {
 #ifdef GRIDLOOM_LAUNCHER
     follow_launcher(design, then);
 #endif
+    bool speculative = false;
+#ifdef GRIDLOOM_SEER
+    speculative = GET(trace_speculative);
+    if (GET(trace_commit)) note_commit(then);
+    if (GET(trace_squash_valid)) note_squash(GET(trace_squash_tag), then);
+    if (GET(trace_predicted_valid)) predictions.push_back({GET(trace_predicted_counter), then});
+#endif
     if (GET(trace_valid) && !log_is_full()) {
       Block block{GET(trace_launch), GET(trace_x), GET(trace_y), GET(trace_z)};
-      running_[GET(trace_tag)] = begin(block, GET(trace_sm), then);
+      running_[GET(trace_tag)] = begin(block, GET(trace_tag), GET(trace_sm), speculative, then);
     }
     for (int sm = 0; sm < GRIDLOOM_SMS; sm++) {
       if (!(BYTES(trace_ended)[sm / 8] >> sm % 8 & 1)) continue;
@@ -102,12 +109,12 @@ class Surroundings : public Log {
   }
 #endif
 
-  Running begin(Block block, uint32_t sm, int64_t cycle) {
+  Running begin(Block block, uint32_t tag, uint32_t sm, bool speculative, int64_t cycle) {
     if (block.launch & DEVICE_LAUNCH) {
       device_blocks.push_back({block, sm, cycle, cycle});
       return {block, nullptr, &device_blocks.back().end, {}};
     }
-    LogRow& row = add_row(block.launch, block.x, block.y, block.z, sm, cycle);
+    LogRow& row = row_of(tag, as_row(block.launch, block.x, block.y, block.z, sm, cycle), speculative);
     if (row.block != NO_BLOCK && !started_[row.launch]) {
       started_[row.launch] = true;
       events.push_back(2 * int64_t(row.launch));

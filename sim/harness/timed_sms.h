@@ -4,7 +4,7 @@
 //
 // A block that spawns runs in pieces. After each but the last it stands in line for the one spawn
 // port, and takes no share of its SM. It goes on in the cycle after the scheduler has taken a
-// launch, or has answered a wait.
+// launch, or has answered a wait. A block that starts early runs in two: see early_blocks.h.
 #pragma once
 
 #include <deque>
@@ -12,20 +12,26 @@
 
 #include "../sharing.h"
 #include "design.h"
-#include "work.h"
+#include "early_blocks.h"
 
-class Surroundings : public Log {
+class Surroundings : public AttemptLog {
  public:
-  Surroundings(Design& design, const Work& work) : Log(work) {
+  Surroundings(Design& design, const Work& work) : AttemptLog(work) {
     SET(dispatch_ready, 1), SET(retire_valid, 0), SET(retire_status, 0);
 #ifdef GRIDLOOM_LAUNCHER
     SET(spawn_valid, 0), SET(spawn_tag, 0), SET(spawn_kind, 0), SET(spawn_command, 0);
+#endif
+#ifdef GRIDLOOM_SEER
+    SET(squash_valid, 0), SET(squash_tag, 0);
 #endif
   }
 
   bool is_offered(Design& design) const {
 #ifdef GRIDLOOM_LAUNCHER
     if (GET(resume_valid) || !asking_.empty() || !resuming_.empty()) return true;
+#endif
+#ifdef GRIDLOOM_SEER
+    if (GET(commit) || GET(predicted_valid) || !early_.squashed.empty()) return true;
 #endif
     return GET(dispatch_valid);
   }
@@ -36,6 +42,9 @@ class Surroundings : public Log {
     running_.take_ends(now, [&](uint64_t block, size_t, int64_t end) { end_piece(block, end); });
 #ifdef GRIDLOOM_LAUNCHER
     drive_spawns(design, now);
+#endif
+#ifdef GRIDLOOM_SEER
+    drive_speculation(design, now);
 #endif
     if (GET(dispatch_valid) && !log_is_full()) start(design, now);
     SET(retire_valid, !ended_.empty());
@@ -50,9 +59,14 @@ class Surroundings : public Log {
 
  private:
   void start(Design& design, int64_t now) {
-    uint64_t block = dispatched << 32 | GET(dispatch_tag);
-    LogRow& row = add_row(GET(dispatch_launch), GET(dispatch_x), GET(dispatch_y), GET(dispatch_z),
-                          GET(dispatch_sm), now);
+    const LogRow dispatch = as_row(GET(dispatch_launch), GET(dispatch_x), GET(dispatch_y),
+                                   GET(dispatch_z), GET(dispatch_sm), now);
+#ifdef GRIDLOOM_SEER
+    LogRow& row = row_of(GET(dispatch_tag), dispatch, GET(dispatch_speculative));
+#else
+    LogRow& row = add_row(dispatch);
+#endif
+    uint64_t block = uint64_t(&row - work_.log) << 32 | GET(dispatch_tag);
     bool known = row.block != NO_BLOCK;
     int64_t number = known ? work_.first_block[row.launch] + row.block : 0;
     uint32_t cycles = known ? work_.cycles[number] : 1, share = known ? work_.shares[number] : 0;
@@ -62,6 +76,12 @@ class Surroundings : public Log {
 #ifdef GRIDLOOM_LAUNCHER
     if (uint32_t(block) >= scripts_.size()) scripts_.resize(uint32_t(block) + 1);
     Script& script = scripts_[uint32_t(block)] = {block, sm, cycles, share};
+#endif
+#ifdef GRIDLOOM_SEER
+    if (known && GET(dispatch_speculative))
+      return early_.start(attempts.back(), number, {block, sm, cycles, share});
+#endif
+#ifdef GRIDLOOM_LAUNCHER
     if (known && work_.first_spawn) {
       script.next = work_.spawns + work_.first_spawn[number];
       script.last = work_.spawns + work_.first_spawn[number + 1];
@@ -79,12 +99,34 @@ class Surroundings : public Log {
       return asking_.push_back(uint32_t(block));
     }
 #endif
-    work_.log[block >> 32].end = end;
+    LogRow& row = work_.log[block >> 32];
+#ifdef GRIDLOOM_SEER
+    if (early_.holds(uint32_t(block), end)) return;
+    if (row.block != NO_BLOCK) early_.end(work_.first_block[row.launch] + row.block);
+#endif
+    row.end = end;
     ended_.push({end, block});
   }
 
   SharedSms running_;  // A block is its log row above its tag. Transfers have an "SM" apart.
   MinHeap<std::pair<int64_t, uint64_t>> ended_;
+
+#ifdef GRIDLOOM_SEER
+  void drive_speculation(Design& design, int64_t now) {
+    if (GET(predicted_valid)) predictions.push_back({GET(predicted_counter), now});
+    if (GET(commit)) note_commit(now), early_.commit();
+    early_.settle(now);
+
+    SET(squash_valid, !early_.squashed.empty());
+    if (early_.squashed.empty()) return;
+    SET(squash_tag, early_.squashed.front());
+    if (!GET(squash_ready)) return;
+    note_squash(early_.squashed.front(), now);
+    early_.squashed.pop_front();
+  }
+
+  EarlyBlocks early_{work_, running_};
+#endif
 
 #ifdef GRIDLOOM_LAUNCHER
   static constexpr uint32_t WAIT = 3;  // spec.nesting.Spawn

@@ -22,6 +22,11 @@ struct Work {
   LogRow* log;  // Room for one row more than there are blocks, so that a double dispatch shows.
   SpawnRow* spawns;
   const int64_t* first_spawn;  // Of each block, and then the count. Null if none spawns.
+  // For timed blocks that may start early, or null: each one's cycles before its first store, and the
+  // blocks whose output it reads, which begin at `first_real`.
+  const uint32_t* first_store;
+  const int64_t* first_real;
+  const uint32_t* real;
   uint64_t launch_count, first_transfer, first_device;
 };
 
@@ -37,14 +42,17 @@ class Log {
 
  protected:
   // A block that the workload lacks is logged as NO_BLOCK, for the checker to report.
-  LogRow& add_row(uint32_t launch, uint32_t x, uint32_t y, uint32_t z, uint32_t sm, int64_t start) {
+  LogRow as_row(uint32_t launch, uint32_t x, uint32_t y, uint32_t z, uint32_t sm,
+                int64_t start) const {
     uint32_t block = NO_BLOCK;
     if (launch < work_.launch_count) {
       const Launch& grid = work_.launches[launch];
       if (x < grid.x && y < grid.y && z < grid.z) block = (z * grid.y + y) * grid.x + x;
     }
-    return work_.log[dispatched++] = {launch, block, sm, start, start};
+    return {launch, block, sm, start, start};
   }
+
+  LogRow& add_row(LogRow row) { return work_.log[dispatched++] = row; }
 
   Work work_;
 };
