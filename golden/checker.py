@@ -16,6 +16,7 @@ from ._launches import check_launches
 from ._nesting import Nesting
 from ._schedule import Schedule, first
 from ._sharing import ended_on_time
+from ._speculation import Attempts
 
 _EDGES_AT_ONCE = 1 << 20
 
@@ -27,35 +28,41 @@ def check_schedule(workload: Workload, config: Config, run: Run) -> None:
     holds over [start, end); latencies, waits, streams, windows and the level bound were kept.
     The parents are those of the workload's edges, and also those of its real accesses.
     Grids from the device kept their order and latency, and their ancestors waited for them.
+    Under `seer`, a block of a guess may start before parents in the launch before it, and then ends
+    only after its commit. It holds its room from its first dispatch, even if it is squashed.
     """
     workload = run.as_launched(workload)
-    if workload.nested:
-        whole = Schedule(replace(workload.flat, waypoints=workload.waypoints), run)
-        nesting = Nesting(workload, whole)
-        _check_times(whole, config, nesting)
+    flat = replace(workload.flat, waypoints=workload.waypoints) if workload.nested else workload
+    schedule = whole = Schedule(flat, run)
+    nesting = Nesting(workload, whole) if workload.nested else None
+    attempts = Attempts(workload, whole)
+    _check_times(whole, config, nesting, attempts)
+    attempts.check()
+    whole.start = attempts.first_starts()
+    if nesting:
         nesting.check(config)
         schedule = whole.of_host(workload, nesting.last_blocks())
-    else:
-        schedule = whole = Schedule(workload, run)
-        _check_times(whole, config, None)
     # Between streams, only DATS keeps a foreseen edge that is not real.
     if not (workload.streams and workload.exact) or run.scheduler == "dats":
-        _check_edges(schedule, workload, "before its parent")
+        _check_edges(schedule, workload, attempts, "before its parent")
     if workload.exact:
-        _check_edges(schedule, workload.exact, "but its real accesses need it to wait until")
+        need = "but its real accesses need it to wait until"
+        _check_edges(schedule, workload.exact, attempts, need)
     _check_resources(whole, config)
     check_launches(schedule, config)
     if run.scheduler == "dats" and config.level_bound:
         _check_level_bound(schedule, config.level_bound)
 
 
-def _check_times(schedule: Schedule, config: Config, nesting: Nesting | None) -> None:
+def _check_times(
+    schedule: Schedule, config: Config, nesting: Nesting | None, attempts: Attempts
+) -> None:
     start, end = schedule.start, schedule.end
     if (task := first(schedule.sm >= config.sms)) is not None:
         raise schedule.error(
             f"{schedule.name(task)} ran on SM {schedule.sm[task]}, and there are {config.sms} SMs"
         )
-    _check_durations(schedule, config, nesting)
+    _check_durations(schedule, config, nesting, attempts)
     if (task := first(start < config.launch_cycles)) is not None:
         raise schedule.error(
             f"{schedule.started(task)}, within the first launch's {config.launch_cycles} cycles"
@@ -66,7 +73,9 @@ def _check_times(schedule: Schedule, config: Config, nesting: Nesting | None) ->
         )
 
 
-def _check_durations(schedule: Schedule, config: Config, nesting: Nesting | None) -> None:
+def _check_durations(
+    schedule: Schedule, config: Config, nesting: Nesting | None, attempts: Attempts
+) -> None:
     workload = schedule.workload
     blocks, start, end = workload.blocks, schedule.start, schedule.end
     transfers = workload.transfers["cycles"]
@@ -77,7 +86,7 @@ def _check_durations(schedule: Schedule, config: Config, nesting: Nesting | None
         )
     if schedule.run.nested:  # the RTL's blocks take what they take
         return
-    block, start, end, cycles = (
+    block, start, end, cycles = attempts.pieces(
         nesting.pieces()
         if nesting
         else (np.arange(blocks), start[:blocks], end[:blocks], workload.cycles)
@@ -95,16 +104,19 @@ def _check_durations(schedule: Schedule, config: Config, nesting: Nesting | None
         )
 
 
-def _check_edges(schedule: Schedule, graph: Workload, relation: str) -> None:
+def _check_edges(schedule: Schedule, graph: Workload, attempts: Attempts, relation: str) -> None:
     task_of = _last_tasks(schedule, graph)
     # A join starts when it likes, and a root among them waits for a task that ended before all.
     start = np.full(graph.nodes, np.iinfo(np.int64).max)
     start[schedule.nodes_in(graph)] = schedule.start
     end = np.append(schedule.end, -1)[task_of]
     for parents, children in _edges(graph):
-        if (edge := first(start[children] < end[parents])) is not None:
-            child, parent = task_of[children[edge]], task_of[parents[edge]]
-            raise schedule.error(f"{schedule.started(child)}, {relation} {schedule.ended(parent)}")
+        early = start[children] < end[parents]
+        child, parent = task_of[children[early]], task_of[parents[early]]
+        if (at := first(~attempts.excuses(parent, child))) is not None:
+            raise schedule.error(
+                f"{schedule.started(child[at])}, {relation} {schedule.ended(parent[at])}"
+            )
 
 
 def _last_tasks(schedule: Schedule, graph: Workload) -> NDArray[np.int64]:
