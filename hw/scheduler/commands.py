@@ -1,4 +1,4 @@
-"""Checking and unpacking the two commands that launch."""
+"""Checking and unpacking commands."""
 
 from typing import Any
 
@@ -34,3 +34,17 @@ def unpack_graph(target: Any, graph: Any) -> list[Any]:
         *copy_fields(target, graph, "node_count", "record_lines", "edge_count"),
         *(target[name].eq(graph[name][4:]) for name in _ARRAYS),
     ]
+
+
+def unpack_speculate(target: Any, command: Any) -> list[Any]:
+    alike = (name for name in target.shape().members if name not in ("own", "parent"))
+    return [
+        *copy_fields(target, command, *alike),
+        *copy_fields(target.own, command, "axis", "shift"),
+        target.parent.axis.eq(command.parent_axis),
+        target.parent.shift.eq(command.parent_shift),
+    ]
+
+
+def unpack_weights(target: Any, command: Any) -> list[Any]:
+    return [target.line.eq(command.line), target.bits.eq(command.as_value()[-len(target.bits) :])]

@@ -10,7 +10,7 @@ from ...spec.config import Config
 from ..bus.arbiter import Arbiter
 from ..bus.layouts import LINE_BITS, READ, SPAN, WRITE
 from ..ram import SWEEP
-from ..streams import Flow, Stream, copy_fields, fires
+from ..streams import Flow, Stream, copy_fields, data_register, fires
 from ..unit import Unit
 from .command_processor import CommandProcessor
 from .dats import engine as dats_engine
@@ -19,8 +19,11 @@ from .grid_walker import GridWalker
 from .launcher import engine as launcher_engine
 from .layouts import DATS_STATUS, PEAK_BITS, Layouts, from_host_grid
 from .maestro import engine as maestro_engine
+from .maestro.layouts import COUNTER_NUMBER_BITS
 from .placer import Placer
 from .queues.engine import CommandQueues
+from .seer.engine import Seer
+from .seer.predictor import TABLE_WORDS
 from .tag_table import TagTable
 
 _READERS = {"dats": dats_engine.READERS, "maestro": maestro_engine.READERS}
@@ -29,7 +32,7 @@ NARROW_READERS = ("scratch", "counters")
 
 def readers(config: Config) -> tuple[str, ...]:
     """The clients of the read port, by AXI ID."""
-    engines = (name for engine in config.engines for name in _READERS[engine])
+    engines = (name for engine in config.engines for name in _READERS.get(engine, ()))
     return ("commands", *engines, *(["device_commands"] if config.device_slots else []))
 
 
@@ -39,6 +42,8 @@ def _sweep_cycles(config: Config) -> int:
         tables += [config.node_slots, config.pending_slots, order_slots(config)]
     if "maestro" in config.engines:
         tables += [config.launch_slots * config.scan_slots, config.list_slots]
+    if "seer" in config.engines:
+        tables.append(TABLE_WORDS)
     return max(tables)
 
 
@@ -46,7 +51,7 @@ class Core(Unit):
     """Commands in, blocks out: the command processor, the sources of blocks, placer and tags.
 
     With BlockMaestro, the command queues stand for the command processor, and that engine for the
-    grid walker.
+    grid walker. With SEER, that engine stands between the tags and `dispatch`.
     """
 
     def __init__(self, config: Config, *, elapsed_bits: int = 1) -> None:
@@ -65,6 +70,15 @@ class Core(Unit):
                 "spawn": In(Stream(layouts.spawn)),
                 "resume": Out(Flow(layouts.tag_bits)),
                 "peak": Out(PEAK_BITS),
+            }
+        self._seer: Any = None
+        speculation = {}
+        if "seer" in config.engines:
+            self._seer = Seer(config)
+            speculation = {
+                "commit": Out(1),
+                "squash": In(Stream(layouts.tag_bits)),
+                "predicted": Out(Flow(COUNTER_NUMBER_BITS)),
             }
         super().__init__(
             {
@@ -86,6 +100,7 @@ class Core(Unit):
                 "faults": Out(layouts.faults),
             }
             | launches
+            | speculation
         )
 
     def timers(self) -> list[tuple[Value, Value]]:
@@ -109,7 +124,8 @@ class Core(Unit):
         connect(m, commands.grid, grids.grid)
         connect(m, placer.placed, tags.placed)
         connect(m, tags.release, placer.release)
-        connect(m, tags.dispatch, flipped(self.dispatch))
+        if not self._seer:
+            connect(m, tags.dispatch, flipped(self.dispatch))
         connect(m, flipped(self.retire), tags.retire)
         m.d.comb += [
             commands.launch_latency.eq(self.settings.launch_latency),
@@ -138,7 +154,9 @@ class Core(Unit):
         self._report(m)
         if self._launcher:
             self._add_launcher(m, sweep)
-        optional = filter(None, [dats, self._launcher])
+        if self._seer:
+            self._add_seer(m, sweep)
+        optional = filter(None, [dats, self._launcher, self._seer])
         self.active_when(m, sweep.active, commands, grids, placer, tags, *optional)
         return m
 
@@ -254,8 +272,8 @@ class Core(Unit):
             launcher.latency.eq(self.settings.device_launch_latency),
             launcher.nesting_depth.eq(self.settings.nesting_depth),
             placer.urgent.eq(launcher.urgent),
-            came.valid.eq(fires(self.dispatch)),
-            came.payload.tag.eq(self.dispatch.payload.tag),
+            came.valid.eq(fires(tags.dispatch)),
+            came.payload.tag.eq(tags.dispatch.payload.tag),
             came.payload.root.eq(placed.lineage.slot if self._has_maestro else 0),
             *copy_fields(came.payload, placed, "from_graph", "from_device", "device_slot"),
             went.valid.eq(fires(tags.ticket)),
@@ -270,20 +288,53 @@ class Core(Unit):
             with m.If(getattr(launcher, name)):
                 m.d.comb += bit.eq(1)
 
+    def _add_seer(self, m: Module, sweep: Signal) -> None:
+        m.submodules.seer = seer = self._seer
+        commands, maestro, tags, events = self.commands, self._grids, self._tags, self.events
+        placed = self._placer.placed.payload.block.ticket
+        for name in ("speculate", "weights", "completed"):
+            connect(m, getattr(commands, name), getattr(seer, name))
+        connect(m, seer.child, maestro.vouched)
+        connect(m, seer.dispatch, flipped(self.dispatch))
+        connect(m, flipped(self.squash), seer.squash)
+        m.d.comb += [
+            *(getattr(seer, n).eq(getattr(commands, n)) for n in ("slot", "started", "leading")),
+            seer.sweep.eq(sweep),
+            seer.start.eq(self.doorbell.valid),
+            seer.follows.eq(commands.ranking.follows),
+            seer.unplaced.eq(maestro.unplaced),
+            seer.first.valid.eq(tags.dispatch.valid),
+            tags.dispatch.ready.eq(seer.first.ready),
+            seer.first.payload.block.eq(tags.dispatch.payload),
+            seer.first.payload.from_grid.eq(from_host_grid(placed)),
+            seer.first.payload.slot.eq(placed.lineage.slot),
+            seer.retired.valid.eq(fires(tags.ticket)),
+            seer.retired.payload.eq(tags.retirement.tag),
+            self.commit.eq(seer.commit),
+            self.faults.bad_squash.eq(seer.bad_squash),
+            events.speculated.eq(seer.speculated),
+            events.squashes.eq(seer.squashed),
+            events.throttled.eq(seer.throttled),
+        ]
+        with m.If(~seer.idle):
+            m.d.comb += commands.working.eq(1)
+        m.d.sync += self.predicted.valid.eq(fires(seer.child))
+        m.d.sync += data_register(m, self.predicted).eq(seer.child.payload.counter)
+
     def _report(self, m: Module) -> None:
         commands, tags, events = self.commands, self._tags, self.events
         dats = self._dats.status if self._dats else Signal(DATS_STATUS)
         maestro = self._grids.status if self._has_maestro else Signal(maestro_engine.STATUS)
         m.d.comb += [
             events.busy_cycles.eq(commands.busy),
-            events.dispatch_cycles.eq(fires(self.dispatch)),
+            events.dispatch_cycles.eq(fires(tags.dispatch)),
             events.room_cycles.eq(self._placer.holding),
             events.launch_cycles.eq(commands.launching),
             events.memory_cycles.eq(commands.fetching | dats.wants_memory | maestro.wants_memory),
             events.buffer_cycles.eq(dats.wants_space),
             events.parent_cycles.eq(commands.more | dats.wants_parents | maestro.wants_parents),
             events.drain_cycles.eq(1),
-            events.dispatched.eq(fires(self.dispatch)),
+            events.dispatched.eq(fires(tags.dispatch)),
             events.retired.eq(tags.release.valid),
             events.pending_updates.eq(dats.deferred | maestro.deferred),
             events.spills.eq(dats.spilled | maestro.spilled),

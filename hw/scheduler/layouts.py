@@ -89,9 +89,11 @@ class Layouts:
         self.block = StructLayout(launch | index | {"ticket": self.ticket})
         self.placed = StructLayout({"block": self.block, "sm": self.sm_bits})
         self.release = StructLayout({"sm": self.sm_bits, "needs": self.needs})
-        self.dispatch = StructLayout(
+        self.tagged = StructLayout(
             {"launch": 32, "parameters": 32} | index | {"sm": self.sm_bits, "tag": self.tag_bits}
         )
+        speculative = {"speculative": 1} if "seer" in config.engines else {}
+        self.dispatch = StructLayout(self.tagged.members | speculative)
         self.retire = StructLayout({"tag": self.tag_bits, "status": STATUS_BITS})
         self.spawn = StructLayout({"tag": self.tag_bits, "kind": 2, "command": 32})
         self.origin = StructLayout(

@@ -26,7 +26,7 @@ class TagTable(Unit):
             {
                 "sweep": In(SWEEP),
                 "placed": In(Stream(layouts.placed)),
-                "dispatch": Out(Stream(layouts.dispatch)),
+                "dispatch": Out(Stream(layouts.tagged)),
                 "retire": In(Stream(layouts.retire)),
                 "ticket": Out(Stream(layouts.ticket)),
                 "release": Out(Flow(layouts.release)),

@@ -2,6 +2,7 @@
 
 from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
+from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ...spec.config import Config
@@ -16,6 +17,7 @@ from ..unit import unsettled
 from .core import NARROW_READERS, Core, readers
 from .counters import Counters
 from .layouts import Layouts
+from .maestro.layouts import COUNTER_NUMBER_BITS
 from .register_file import RegisterFile
 from .watchdog import Watchdog
 
@@ -33,7 +35,8 @@ class Scheduler(wiring.Component):
     port has a transfer on offer, one clock edge may stand for `elapsed` cycles, up to `quiet`.
     Without it, `elapsed` is tied to 1.
 
-    With `device_slots` it has a launcher, and the ports `spawn` and `resume`.
+    With `device_slots` it has a launcher, and the ports `spawn` and `resume`. With SEER it has
+    `commit`, `squash` and `predicted`.
 
     An `embedded` one has the port `outer`, through which the design around it gets the upper half
     of the registers, and takes part in errors and restarts.
@@ -48,7 +51,7 @@ class Scheduler(wiring.Component):
         self._reads, self._writes = ReadPort(narrow=narrow, beats=config.read_beats), WritePort()
         self._counters = Counters(counters=counters_of(config), elapsed_bits=bits)
         self._watchdog = Watchdog(elapsed_bits=bits)
-        self._launches = bool(config.device_slots)
+        self._launches, self._has_seer = bool(config.device_slots), "seer" in config.engines
 
         members = {
             "s_axil": In(AXI_LITE),
@@ -60,6 +63,10 @@ class Scheduler(wiring.Component):
         if self._launches:
             members["spawn"] = In(flat_stream(layouts.spawn))
             members["resume"] = Out(flat_flow({"tag": layouts.tag_bits}))
+        if self._has_seer:
+            members["commit"] = Out(1)
+            members["squash"] = In(flat_stream(StructLayout({"tag": layouts.tag_bits})))
+            members["predicted"] = Out(flat_flow({"counter": COUNTER_NUMBER_BITS}))
         super().__init__(members | ({"elapsed": In(32), "quiet": Out(32)} if skipping else {}))
 
     def elaborate(self, platform: object) -> Module:
@@ -154,6 +161,16 @@ class Scheduler(wiring.Component):
                 *(spawn.p[n].eq(getattr(self.spawn, n)) for n, _ in spawn.p.shape()),
                 self.resume.valid.eq(resume.valid),
                 self.resume.tag.eq(resume.payload),
+            ]
+        if self._has_seer:
+            squash, predicted = self._core.squash, self._core.predicted
+            m.d.comb += [
+                self.commit.eq(self._core.commit),
+                squash.valid.eq(self.squash.valid),
+                self.squash.ready.eq(squash.ready),
+                squash.payload.eq(self.squash.tag),
+                self.predicted.valid.eq(predicted.valid),
+                self.predicted.counter.eq(predicted.payload),
             ]
 
     def _embed(self, m: Module) -> None:

@@ -7,6 +7,7 @@ from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ....spec.config import Config
+from ...bus.arbiter import Arbiter
 from ...bus.layouts import LINE_BITS, READ, WRITE
 from ...ram import SWEEP
 from ...streams import Flow, Stream, fires
@@ -39,11 +40,15 @@ class Maestro(Unit):
 
     `requests` and `responses` are in the order of `READERS`. It is `settled` once `finishing` has
     let it use up its backlog and empty its buffers.
+
+    With SEER, a child on `vouched` lowers a count as a retired parent does.
     """
 
     def __init__(self, config: Config) -> None:
         self._config, layouts = config, MaestroLayouts(config)
         slots, self._layouts = config.launch_slots, layouts
+        self._has_seer = "seer" in config.engines
+        seer = {"vouched": In(Stream(layouts.child)), "unplaced": Out(slots)}
         super().__init__(
             {
                 "sweep": In(SWEEP),
@@ -70,6 +75,7 @@ class Maestro(Unit):
                 "settled": Out(1),
                 "status": Out(STATUS),
             }
+            | (seer if self._has_seer else {})
         )
         self._scanner, self._counters = BlockScanner(config), ParentCounters(config)
         self._cache, self._table = CounterCache(config), BlockTable(config)
@@ -183,13 +189,22 @@ class Maestro(Unit):
         connect(m, fetcher.fetched, lists.fetched)
         connect(m, lists.line, expander.line)
         connect(m, expander.continuation, backlog.continuation)
-        connect(m, expander.child, self._counters.child)
+        connect(m, self._join_seer(m) if self._has_seer else expander.child, self._counters.child)
         m.d.comb += [
             lists.may_miss.eq(fetcher.may_miss),
             backlog.stall.eq(self.setup.stall),
             backlog.fresh_ready.eq(lists.fresh_ready),
             self.accepting.eq(backlog.accepting),
         ]
+
+    def _join_seer(self, m: Module) -> Any:
+        """Give the stream of the lists' children and SEER's."""
+        m.submodules.child_arbiter = arbiter = Arbiter(self._layouts.child, clients=2)
+        connect(m, self._expander.child, arbiter.requests[0])
+        connect(m, flipped(self.vouched), arbiter.requests[1])
+        first_half, second_half = self._table.occupied
+        m.d.comb += self.unplaced.eq(self._scanner.unscanned | first_half | second_half)
+        return arbiter.granted
 
     def _report(self, m: Module) -> None:
         counters, lists = self._counters, self._lists

@@ -14,7 +14,7 @@ from .launch_counters import LaunchCounters
 from .launch_table import LaunchTable
 from .launch_timer import LaunchTimer
 from .layouts import CLOCK_BITS, SETUP, QueueLayouts
-from .sequencer import Sequencer
+from .sequencer import Sequencer, seer_ports
 
 
 class CommandQueues(Unit):
@@ -29,6 +29,7 @@ class CommandQueues(Unit):
         self._fetcher, self._sequencer = CommandFetcher(config), Sequencer(config)
         self._timer = LaunchTimer(config, elapsed_bits=elapsed_bits)
         self._table, self._counters = LaunchTable(config), LaunchCounters(config)
+        self._seer_ports = seer_ports(config)
         super().__init__(
             {
                 "doorbell": In(Flow(SPAN)),
@@ -60,6 +61,7 @@ class CommandQueues(Unit):
                 "bad_command": Out(1),
                 "bad_shape": Out(1),
             }
+            | self._seer_ports
         )
 
     def timers(self) -> list[tuple[Value, Value]]:
@@ -84,7 +86,7 @@ class CommandQueues(Unit):
         connect(m, flipped(self.placed), counters.placed)
         for name in ("fork", "read", "pop"):
             connect(m, getattr(sequencer, name), getattr(fetcher, name))
-        for name in ("grid", "link"):
+        for name in ("grid", "link", *self._seer_ports):
             connect(m, getattr(sequencer, name), flipped(getattr(self, name)))
         connect(m, sequencer.admit, table.admit)
         connect(m, timer.passed, table.passed)

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In, Member, Out
 
 from ....spec import image
 from ....spec.config import Config
@@ -14,12 +14,26 @@ from ...bus.layouts import LINE_BITS, SPAN
 from ...ram import Ram
 from ...streams import Flow, copy_fields
 from ...unit import Unit
-from ..commands import graph_is_sound, grid_is_sound, unpack_graph, unpack_grid
+from ..commands import (
+    graph_is_sound,
+    grid_is_sound,
+    unpack_graph,
+    unpack_grid,
+    unpack_speculate,
+    unpack_weights,
+)
 from ..layouts import GRAPH, Layouts
 from ..maestro.layouts import MaestroLayouts
+from ..seer.layouts import SPECULATE, WEIGHT_LINES, WEIGHTS
 from .layouts import CLOCK_BITS, COMPLETIONS_BITS, SETUP, QueueLayouts
 
 _STEPS = ("first", "second", "hold", "judge", "act")
+
+
+def seer_ports(config: Config) -> dict[str, Member]:
+    """The flows of SEER's commands, if there is that engine."""
+    ports = {"speculate": Out(Flow(SPECULATE)), "weights": Out(Flow(WEIGHTS))}
+    return ports if "seer" in config.engines else {}
 
 
 class Sequencer(Unit):
@@ -55,6 +69,7 @@ class Sequencer(Unit):
                 "bad_command": Out(1),
                 "bad_shape": Out(1),
             }
+            | seer_ports(config)
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -123,7 +138,7 @@ class Sequencer(Unit):
         link, setup, fork = (command[op] for op in (Opcode.LINK, Opcode.SETUP, Opcode.FORK))
         forks = (fork.queue < config.queues) & ~self.open.bit_select(fork.queue, 1)
         graph = graph_is_sound(command[Opcode.GRAPH]) & ("dats" in config.engines)
-        return {
+        sound = {
             Opcode.GRID: has_slot & grid_is_sound(command[Opcode.GRID]),
             Opcode.GRAPH: has_slot & graph,
             Opcode.LINK: has_slot & (link.lists[:4] == 0) & (link.last_slot < config.launch_slots),
@@ -132,6 +147,10 @@ class Sequencer(Unit):
             Opcode.WAIT: command[Opcode.WAIT].queue < config.queues,
             Opcode.UNTIL: Value.cast(1),
         }
+        if "seer" in config.engines:
+            sound[Opcode.SPECULATE] = has_slot
+            sound[Opcode.WEIGHTS] = command[Opcode.WEIGHTS].line < WEIGHT_LINES
+        return sound
 
     def _conditions(
         self, m: Module, command: dict[Opcode, Any], never_fits: Value
@@ -145,6 +164,7 @@ class Sequencer(Unit):
             Opcode.GRID: free & ~never_fits,
             Opcode.GRAPH: free & ~self.graph_live,
             Opcode.LINK: free,
+            Opcode.SPECULATE: free,
             Opcode.WAIT: reached,
             Opcode.UNTIL: late | ~below(self.clock, command[Opcode.UNTIL].cycle),
         }
@@ -209,6 +229,14 @@ class Sequencer(Unit):
             ),
             self.fork.payload.last.eq(Mux(self.doorbell.valid, doorbell.last[1:], fork.last[5:])),
         ]
+        if Opcode.SPECULATE in goes:
+            m.d.comb += [
+                self.speculate.valid.eq(goes[Opcode.SPECULATE]),
+                *unpack_speculate(self.speculate.payload, command[Opcode.SPECULATE]),
+                # The predictor reads this for three more cycles, before the next command arrives.
+                self.weights.valid.eq(goes[Opcode.WEIGHTS]),
+                *unpack_weights(self.weights.payload, command[Opcode.WEIGHTS]),
+            ]
         with m.If(self.doorbell.valid):
             m.d.sync += self.setup.eq(0)
         with m.Elif(goes[Opcode.SETUP]):
