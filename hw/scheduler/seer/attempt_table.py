@@ -60,7 +60,7 @@ class AttemptTable(Unit):
         m.submodules.notes = self._notes
         m.submodules.arbiter = arbiter = self._arbiter
         m.submodules.reissue_line = line = self._line
-        m.submodules.survey = survey = self._survey
+        m.submodules.surveyor = survey = self._survey
         connect(m, arbiter.granted, flipped(self.dispatch))
         was_open = delayed(m, "was_open", self.episode.open, 1)[1]
         m.d.comb += self.commit.eq(was_open & ~self.episode.open)
