@@ -6,6 +6,7 @@ from typing import Any
 from ...spec.config import Config
 from ...spec.gpu import TRANSFER, check_gpu
 from ...spec.nesting import Spawn
+from ...spec.seer import SQUASHED
 from ..bus.arbiter import Arbiter
 from ..model import Input, Model, Record, wire
 from ..sm.sets import as_set
@@ -15,6 +16,7 @@ from .lock import Lock
 from .mailbox import Mailbox
 from .registers import Registers
 from .scheduler import InnerScheduler
+from .write_log import WriteLog
 
 _TRACED_TAG_BITS = 16
 _HOST_INPUTS = ("s_axil_aw", "s_axil_w", "s_axil_b_ready", "s_axil_ar", "s_axil_r_ready")
@@ -65,13 +67,17 @@ class Gpu(Model):
         self.trace_retired = False
         self.trace_spawn: Record | None = None
         self.trace_resume: Record | None = None
+        self.trace_commit = False
+        self.trace_squash: Record | None = None
+        self.trace_predicted: Record | None = None
 
         self.scheduler = self.part(
             InnerScheduler(config),
             **{name: name for name in _HOST_INPUTS},
             **{f"m_axi_{name}": f"interconnect.scheduler_{name}" for name in _FROM_INTERCONNECT},
             dispatch_ready="dispatch_ready",
-            retire="retirements.granted",
+            retire="retirement",
+            squash="squash",
             spawn="mailbox.spawn",
             page_write_ok="registers.write_ok",
             page_answer="registers.answer",
@@ -106,7 +112,16 @@ class Gpu(Model):
             tags=self._of_each_sm("write_tag"),
         )
         self.lock = self.part(Lock(), requests=self._of_each_sm("lock_request"))
-        self.retirements = self.part(Arbiter(clients=config.sms + 1), requests="ends")
+        self.retirements = self.part(
+            Arbiter(clients=config.sms + 1),
+            requests="ends",
+            granted_ready=lambda: (
+                self.scheduler.squash_ready if self.squash else self.scheduler.retire_ready
+            ),
+        )
+        self.log = None
+        if "seer" in config.engines:
+            self.log = self.part(WriteLog(config), sent="sent", landed="interconnect.sms_landed")
         self.sms = [self._add_sm(index) for index in range(config.sms)]
 
     def _of_each_sm(self, port: str) -> Callable[[], list[Any]]:
@@ -126,6 +141,8 @@ class Gpu(Model):
             write_ready=lambda: self.mailbox.stores_ready[index],
             suspend="suspend",
             wake=lambda: self.trace_resume and self.trace_resume.tag,
+            commit="scheduler.commit",
+            written=lambda: self.log and self.log.written,
             end_ready=lambda: self.retirements.requests_ready[index],
             lock_grant=lambda: self.lock.holder == index,
         )
@@ -161,8 +178,28 @@ class Gpu(Model):
         return self.retirements.requests_ready[-1]
 
     @wire
-    def fault(self) -> Record | None:
+    def squash(self) -> Record | None:
         end = self.retirements.granted
+        return end.only("tag") if end and end.status == SQUASHED else None
+
+    @wire
+    def retirement(self) -> Record | None:
+        return None if self.squash else self.retirements.granted
+
+    @wire
+    def sent(self) -> list[Record | None]:
+        row_lines = self.config.lanes // 4
+        writes = zip(self.mailbox.writes, self.interconnect.sms_write_ready, strict=True)
+        return [
+            Record(row=write.line // row_lines, changes=bool(write.strobes))
+            if write and ready
+            else None
+            for write, ready in writes
+        ]
+
+    @wire
+    def fault(self) -> Record | None:
+        end = self.retirement
         if not end or not end.status or not self.scheduler.retire_ready:
             return None
         return self.dispatched[end.tag].but(sm=self.retirements.turn, status=end.status, pc=end.pc)
@@ -171,12 +208,15 @@ class Gpu(Model):
         self.trace = self.scheduler.dispatch if self.scheduler.fires("dispatch") else None
         if self.trace:
             self.dispatched[self.trace.tag] = self.trace
-        new = {n: sm.end.tag for n, sm in enumerate(self.sms) if sm.end and not self.offered[n]}
+        ends = {n: sm.end for n, sm in enumerate(self.sms) if sm.end and not self.offered[n]}
+        new = {n: end.tag for n, end in ends.items() if end.status != SQUASHED}
         self.trace_ended = as_set(new)
         self.trace_ended_tags = sum(tag << _TRACED_TAG_BITS * n for n, tag in new.items())
         self.trace_retired = self.scheduler.fires("retire")
         self.trace_spawn = self.scheduler.spawn if self.scheduler.fires("spawn") else None
         self.trace_resume = self.scheduler.resume
+        self.trace_commit, self.trace_predicted = self.scheduler.commit, self.scheduler.predicted
+        self.trace_squash = self.squash if self.scheduler.squash_ready else None
         self.offered = [not sm.free("end") for sm in self.sms]
 
         if self.scheduler.registers.restart:
@@ -184,3 +224,4 @@ class Gpu(Model):
             self.mailbox = self.replace(self.mailbox, Mailbox(self.config))
             self.lock = self.replace(self.lock, Lock())
             self.retirements = self.replace(self.retirements, Arbiter(clients=len(self.sms) + 1))
+            self.log = self.log and self.replace(self.log, WriteLog(self.config))

@@ -1,5 +1,7 @@
 """Issue, of docs/timing/sm.md."""
 
+import numpy as np
+
 from ...spec.config import WARP_THREADS, Config
 from ...spec.gpu import Fault
 from ...spec.image import unpack
@@ -37,6 +39,7 @@ class Issue(Model):
     round_robin = Input()
     speculative = Input()
     doomed = Input()
+    behind = Input()
 
     def __init__(self, config: Config, warps: dict[int, Warp]) -> None:
         super().__init__()
@@ -50,7 +53,8 @@ class Issue(Model):
         )
         self.lanes_free_from = 0
         self.firm_waited = False
-        """In the last cycle, a warp that was not speculative was ready and did not issue."""
+        """In the last cycle, a firm warp was behind, or was ready and did not issue."""
+        self.returns_places = "seer" in config.engines
         self.issued: Record | None = None
         """The last cycle's `warp`, with its `instruction`, `pc` and `running` threads."""
 
@@ -68,9 +72,10 @@ class Issue(Model):
     def eligible(self) -> int:
         if self.failed or self.now < self.lanes_free_from:
             return 0
+        giving_way = self.speculative & ~self.doomed if self.firm_waited else 0
         return as_set(
             slot
-            for slot in members_of(self.ready & ~(self.speculative * self.firm_waited))
+            for slot in members_of(self.ready & ~giving_way)
             if self.room or kind_of(self.warps[slot].buffer) != Kind.MEMORY
         )
 
@@ -106,13 +111,19 @@ class Issue(Model):
 
     @wire
     def accepted(self) -> Record | None:
-        if not self.issued or self.fault:
+        if not (issued := self.issued):
             return None
-        return self.issued.but(slot=self.slot, drain=self.issued.instruction is DRAIN)
+        if self.fault:
+            if not self.returns_places or kind_of(issued.instruction) != Kind.MEMORY:
+                return None
+            nobody = np.zeros_like(issued.running)
+            issued = issued.but(instruction=Instruction(Opcode.ST_SHARED), running=nobody)
+        return issued.but(slot=self.slot, drain=issued.instruction is DRAIN)
 
     def tick(self) -> None:
         self.issued = self.chosen
-        self.firm_waited = bool(self.ready & ~self.speculative & ~self.scheduler.chosen)
+        waiting = self.behind | self.ready & ~self.scheduler.chosen
+        self.firm_waited = bool(waiting & ~self.speculative)
         if not self.chosen:
             return
         self.lanes_free_from = self.now + self.beats

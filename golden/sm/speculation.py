@@ -10,6 +10,7 @@ NO_SPECULATION = Record(
     detector=Record(speculative=0, doomed=0, used=0, watching=False, busy=False),
     speculative=0,
     doomed=0,
+    behind=0,
 )
 """What the other parts see of an SM without SEER."""
 
@@ -17,7 +18,7 @@ NO_SPECULATION = Record(
 class Speculation(Model):
     """Holds the conflict detector, and leads doomed warps to their drains.
 
-    `speculative` and `doomed` are sets of warps. The detector's are masks of blocks.
+    `speculative`, `doomed` and `behind` are sets of warps. The detector's are masks of blocks.
     """
 
     opened = Input()
@@ -25,6 +26,7 @@ class Speculation(Model):
     looked = Input()
     written = Input()
     commit = Input()
+    decoded = Input()
     faults = Input()
     refused = Input()
     """The warp that has a fault of issue, if any."""
@@ -32,7 +34,7 @@ class Speculation(Model):
     def __init__(self, config: Config, warps: dict[int, Warp]) -> None:
         super().__init__()
         self.warps = warps
-        self.speculative = self.doomed = 0
+        self.speculative = self.doomed = self.behind = 0
         self.detector = self.part(
             ConflictDetector(config),
             **{name: name for name in ("opened", "looked", "written", "commit", "faulted")},
@@ -48,6 +50,10 @@ class Speculation(Model):
         """The started warps of speculative blocks."""
         started = (warp for warp in self.warps.values() if warp.phase is not Phase.NOT_STARTED)
         return [warp for warp in started if self.detector.speculative >> warp.block.slot & 1]
+
+    @wire
+    def missed(self) -> int:
+        return as_set(slot for slot, warp in self.warps.items() if warp.phase is Phase.MISSED)
 
     @wire
     def freed(self) -> list[Warp]:
@@ -70,6 +76,7 @@ class Speculation(Model):
             warp.phase = Phase.HUNGRY
         for warp in self.cut_short:
             warp.phase, warp.buffer = Phase.BUFFERED, DRAIN
+        self.behind = self.missed | self.behind & ~(1 << self.decoded.warp if self.decoded else 0)
         doomed = self.detector.doomed
         self.speculative = as_set(warp.slot for warp in self.members)
         self.doomed = as_set(warp.slot for warp in self.members if doomed >> warp.block.slot & 1)

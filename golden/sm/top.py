@@ -108,6 +108,7 @@ class Sm(Model):
             round_robin="settings.round_robin",
             speculative="speculation.speculative",
             doomed="speculation.doomed",
+            behind="speculation.behind",
         )
         self.lanes = self.part(
             Lanes(config), index="index", accepted="issue.accepted", result="load_store.result"
@@ -132,6 +133,7 @@ class Sm(Model):
             **{name: name for name in ("ending", "written", "commit")},
             opened="loader.opened",
             looked="load_store.looked",
+            decoded="fetch.decoded",
             faults="block_faults",
             refused=lambda: self.issue.fault and self.issue.issued and self.issue.issued.warp,
         )

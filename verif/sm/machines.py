@@ -2,7 +2,7 @@
 
 from ...spec.config import PRESETS, WARP_THREADS, Config
 from ...spec.errors import InputError
-from ...spec.gpu import check_gpu
+from ...spec.gpu import check_gpu, index_bits
 from ..lockstep import Bench
 from ..scheduler.machines import TINY
 from .writer import REGISTERS
@@ -35,6 +35,15 @@ WIDE = NARROW.updated(
 NESTING = NARROW.updated({"device_slots": 8})
 """With a launcher and a mailbox."""
 
+SEER = {"engines": "dats,maestro,seer"}
+
+SPECULATING = {
+    "seer": NARROW.updated(SEER | {"signature_slots": 64, "watch_slots": 2}),
+    "wide_seer": WIDE.updated(SEER | {"signature_slots": 256, "watch_slots": 4, "device_slots": 8}),
+}
+"""With SEER: signatures in which rows collide, and a queue of checks that overflows. One has a
+launcher too."""
+
 MACHINES = {"narrow": NARROW, "wide": WIDE, "fpga": PRESETS["fpga"], "small": PRESETS["small"]}
 
 
@@ -46,6 +55,20 @@ class GpuPartBench(Bench):
     @classmethod
     def check(cls, config: Config) -> None:
         check_gpu(config)
+
+
+class SpeculationBench(GpuPartBench):
+    """A bench of a unit that only a GPU with SEER has."""
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        super().check(config)
+        if "seer" not in config.engines:
+            raise InputError("engines lacks 'seer'")
+
+
+def row_bits(config: Config) -> int:
+    return 32 - index_bits(4 * config.lanes)
 
 
 def check_programs_fit(config: Config) -> None:

@@ -2,13 +2,14 @@
 
 from ...golden.model import Record
 from ...golden.sm import scoreboard as golden
+from ...golden.sm.sets import as_set
 from ...hw.sm.scoreboard import Scoreboard
 from ...spec.isa import ZERO
-from .machines import MACHINES, GpuPartBench
+from .machines import MACHINES, SPECULATING, GpuPartBench
 
 
 class ScoreboardBench(GpuPartBench):
-    cases = {name: MACHINES[name] for name in ("narrow", "small")}
+    cases = {name: MACHINES[name] for name in ("narrow", "small")} | {"seer": SPECULATING["seer"]}
     cycles = 1000
 
     def make_design(self) -> Scoreboard:
@@ -23,6 +24,9 @@ class ScoreboardBench(GpuPartBench):
         self.drive("decoded", self._decoded)
         self.drive("claim", self._claim)
         self.drive("releases", self._releases)
+        if "seer" in self.case.engines:
+            self.drive("started", self._started)
+            self.cover("a blocked warp is started", lambda m: m.started & ~m.clear & m.on_memory)
 
         def matches(claim: Record | None, m: golden.Scoreboard, fields: str = "dabc") -> bool:
             if not claim or not m.decoded:
@@ -91,6 +95,11 @@ class ScoreboardBench(GpuPartBench):
             return None
         register = rng.randrange(rng.choice([4, ZERO]))
         return Record(warp=warp, register=register, far=rng.getrandbits(1))
+
+    def _started(self) -> int:
+        named = {event.warp for event in (self.model.claim, *self.model.releases) if event}
+        others = set(self.model.warps) - named
+        return as_set(warp for warp in sorted(others) if self.rng.random() < 0.03)
 
     def _releases(self) -> list[Record | None]:
         busy = [Record(warp=w, slot=slot) for w in self.model.warps for slot in self.model.busy[w]]

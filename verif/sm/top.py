@@ -12,11 +12,13 @@ from ...spec.config import Config
 from ...spec.gpu import WARP_STATES
 from ...spec.image import LINE_BYTES
 from ...spec.resources import capacity
+from ...spec.seer import SQUASHED
 from .batches import Batch, random_bases
+from .episodes import Episodes
 from .faults import FAULTS
 from .generator import Decks
 from .launches import Launch
-from .machines import MACHINES, NESTING, GpuPartBench, check_programs_fit
+from .machines import MACHINES, NESTING, SPECULATING, GpuPartBench, check_programs_fit
 from .memory import Memory, Reader
 from .points import cover_sm
 from .streaks import LEAST_RATE, MIXES, Streak, without_streaks
@@ -24,13 +26,14 @@ from .suspensions import add_suspensions
 from .tangles import Tangle
 
 _PATIENCE = 50_000
+_SPECULATION_CYCLES = 7000
 _AFTER_A_FAULT = 25
 _TANGLE = "a tangle of control instructions"
 _REPLACED = "other code at the same addresses"
 
 
 class SmBench(GpuPartBench):
-    cases = {**MACHINES, "launcher": NESTING}
+    cases = {**MACHINES, "launcher": NESTING, **SPECULATING}
     cycles = 5000
     policies: tuple[int, ...] = (0, 1)
     """The values of `round_robin` to change between."""
@@ -67,6 +70,10 @@ class SmBench(GpuPartBench):
         self._room = np.array(capacity(self.case))
         self._running: dict[int, Launch] = {}
         self._reset_at: int | None = None
+        self._episodes = None
+        if "seer" in self.case.engines:
+            self._episodes = Episodes(self, self._memory.words, self._decks)
+            self.cycles = SmBench.cycles + _SPECULATION_CYCLES
         self._begin_batch()
 
         index, round_robin = self.rng.randrange(self.case.sms), self.pace(self.policies, 150)
@@ -75,6 +82,8 @@ class SmBench(GpuPartBench):
         self.drive("flush", lambda: self.now == self._began)
         self.source("block", self._block, rates=(1, 1, 0.1))
         self.sink("end", rates=(1, 0.3, 0.05))
+        if self._episodes:
+            self._episodes.drive()
         if self.case.device_slots:
             add_suspensions(self, lambda: not isinstance(self._batch, Streak))
 
@@ -84,6 +93,8 @@ class SmBench(GpuPartBench):
     def observe(self, ports: golden.Sm) -> None:
         self._memory.step(ports)
         self._code.step(ports)
+        if self._episodes:
+            self._episodes.step(ports)
         counted = sum(getattr(ports.activity, state) for state in WARP_STATES)
         self.require(counted == self.case.warps_per_sm or not ports.now, "`activity` misses warps")
         self.require(self.now < self._began + _PATIENCE, "the blocks do not end")
@@ -92,7 +103,7 @@ class SmBench(GpuPartBench):
             self._batch.see(self.now, ports.activity)
         if ports.write and self.case.device_slots:
             self._check_write_tag(ports.write_tag, ports.write.line)
-        if ports.end and ports.end_ready:
+        if ports.fires("end") and not (self._episodes and ports.end.status == SQUASHED):
             self._retire(ports.end)
         if self._reset_at is not None:
             self.require(not ports.end or ports.end.status, "a block ends after a fault")
@@ -106,6 +117,8 @@ class SmBench(GpuPartBench):
         """The first is sound, so that even a short run sees one. Then come those still needed."""
         rng, missed = self.rng, self.coverage.missed()
         common = rng, self.case, self._decks, self._bases
+        if self._episodes and (gamble := self._episodes.gamble(self._bases)):
+            return gamble
         if _REPLACED in missed:
             return Batch(*common, launches=3, pieces=4)
         if mixes := [mix for mix in MIXES if f"a streak of {mix} instructions" in missed]:
@@ -141,11 +154,15 @@ class SmBench(GpuPartBench):
     def _begin_batch(self, delay: int = 0) -> None:
         rng, self._batch = self.rng, self.next_batch()
         self._memory.words.update(self._batch.words)
+        if self._episodes:
+            self._episodes.begin(self._batch)
         blocks = [(launch, n) for launch in self._batch.launches for n in range(launch.blocks)]
         self._waiting = deque(rng.sample(blocks, len(blocks)))
         self._began = self.now + delay
 
     def _block(self) -> Record | None:
+        if self._episodes and (reissue := self._episodes.reissue()):
+            return reissue
         if not self._waiting or self.now == self._began:
             return None
         launch, number = self._waiting[0]
@@ -156,7 +173,8 @@ class SmBench(GpuPartBench):
         tag = self.rng.choice([tag for tag in range(self.case.slots) if tag not in self._running])
         self._running[tag] = launch
         x, y, z = launch.index(number)
-        return Record(parameters=launch.parameters, x=x, y=y, z=z, tag=tag)
+        block = Record(parameters=launch.parameters, x=x, y=y, z=z, tag=tag)
+        return self._episodes.first(launch, number, block) if self._episodes else block
 
     def _retire(self, end: Record) -> None:
         self.require(end.tag in self._running, f"no block has the tag {end.tag}")

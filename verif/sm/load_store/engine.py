@@ -6,7 +6,7 @@ from ....golden.model import Record
 from ....golden.sm.load_store import engine as golden
 from ....hw.sm.load_store.engine import LoadStore
 from ....spec.isa import Space
-from ..machines import MACHINES, NESTING, GpuPartBench
+from ..machines import MACHINES, NESTING, SPECULATING, GpuPartBench
 from ..memory import Memory
 from ._points import cover_load_store, see_pass
 from ._traffic import Traffic
@@ -24,7 +24,7 @@ _PATIENCE = 20_000
 
 
 class LoadStoreBench(GpuPartBench):
-    cases = {**MACHINES, "launcher": NESTING}
+    cases = {**MACHINES, "launcher": NESTING, **SPECULATING}
     cycles = 4000
 
     def make_design(self) -> LoadStore:

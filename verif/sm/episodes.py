@@ -1,0 +1,206 @@
+"""What the scheduler and the launches ahead are to an SM that speculates, in its bench."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from ...golden.model import Record
+from ...golden.sm.sets import members_of
+from ...golden.sm.top import Sm
+from ...spec.image import LINE_BYTES
+from ...spec.seer import SQUASHED
+from ..lockstep import Bench
+from .batches import Batch
+from .faults import FAULTS
+from .gambles import HAZARDS, Gamble
+from .generator import Decks
+from .launches import OWN_WORDS, Launch
+from .machines import row_bits
+from .memory import Words
+from .speculation_points import DOOMS, POINTS, cover_speculation
+from .streaks import Streak
+from .tangles import Tangle
+
+_LENGTHS = (3, 40, 400, 700, 700)
+"""The most cycles from an episode's first block to its commit, with four lanes."""
+_DOOM_PATIENCE = 3000
+_PASSED = "an early block passes"
+_REISSUED = "a squashed block runs again"
+_HAZARDS = {
+    **dict.fromkeys(DOOMS, "an endless loop"),
+    **{f"{FAULTS[name].name} dooms a block": name for name in HAZARDS if name in FAULTS},
+    "an illegal access dooms a block": "an illegal access",
+    "an illegal fence becomes a drain": "an illegal fence",
+    "a doomed warp is draining after its end": "an early exit",
+    "a finished block is doomed": "an early exit",
+    "a finished block waits for its commit": "an early exit",
+    "an atomic is held": "a wild atomic",
+    "a branch through a register is held": "a wild jump",
+}
+"""For some cover points, the hazard that leads there."""
+
+
+@dataclass
+class _Attempt:
+    launch: Launch
+    number: int
+    offer: Record
+    early: bool
+    """It is speculative, and its commit has not come."""
+    again: bool = False
+    wrote: bool = False
+
+
+class Episodes:
+    """Drives `commit` and `written`, after `block`. Call `step` in each cycle."""
+
+    def __init__(self, bench: Bench, words: Words, decks: Decks) -> None:
+        self._bench, self._words, self._decks, self._rng = bench, words, decks, bench.rng
+        self._attempts: dict[int, _Attempt] = {}
+        """By tag, the blocks that the SM has."""
+        self._undone: list[_Attempt] = []
+        self._open = self._locking = False
+        self._due: int | None = None
+        self._stale: deque[int] = deque()
+        self._read: dict[int, int] = {}
+        """The row that each block slot last read."""
+        self._doomed_since: dict[int, int] = {}
+        self._flooding, self._mending = (
+            bench.pace([0] * 8 + [0.02, 1], 20),
+            bench.pace([0, 0, 0.005]),
+        )
+        self._idle_row = self._rng.getrandbits(row_bits(bench.case))
+        self._idle_commits = bench.pace([0, 0.002, 0.03])
+        cover_speculation(bench)
+        bench.cover(_PASSED)
+        bench.cover(_REISSUED)
+
+    def drive(self) -> None:
+        self._bench.drive("written", self._written)
+        self._bench.drive("commit", self._commit)
+
+    def gamble(self, bases: Record) -> Gamble | None:
+        """The next batch, while a cover point needs one, and then half of the time."""
+        rng, missed = self._rng, self._bench.coverage.missed()
+        if not {*POINTS, _PASSED, _REISSUED} & set(missed) and (missed or rng.random() < 0.5):
+            return None
+        needed = sorted({_HAZARDS[point] for point in missed if point in _HAZARDS})
+        hazards = [*rng.sample(needed, len(needed)), *rng.sample(HAZARDS, 2)][:2]
+        fault = rng.choice(list(FAULTS)) if not missed and rng.random() < 0.3 else None
+        common = rng, self._bench.case, self._decks, bases
+        return Gamble(*common, hazards=hazards, pieces=0 if needed else 2, fault=fault)
+
+    def begin(self, batch: Batch) -> None:
+        """Memory has just got the batch's words."""
+        self._batch, self._gated = batch, [] if isinstance(batch, Streak) else batch.launches
+        self._owners = {
+            word: (launch, n // launch.threads)
+            for launch in (batch.launches if not isinstance(batch, Tangle) else ())
+            for own in range(OWN_WORDS)
+            for n, word in enumerate(launch.words(own))
+        }
+        if isinstance(batch, Gamble):
+            self._gated, self._open, self._due = batch.gated, True, None
+            self._spoil(batch, batch.late)
+
+    def _spoil(self, batch: Gamble, word: int) -> None:
+        """Leave a word, which no gated block has read, to be written before the next commit."""
+        if word in batch.stale:
+            self._words[word] = batch.stale[word]
+            self._stale.append(word)
+
+    def first(self, launch: Launch, number: int, block: Record) -> Record:
+        """The offer of a block's first attempt."""
+        batch, gated = self._batch, launch in self._gated
+        self._open |= gated and (isinstance(batch, Gamble) or self._rng.random() < 0.4)
+        early = self._open and gated
+        if early and isinstance(batch, Gamble):
+            self._spoil(batch, batch.gate(launch, number))
+        if early and self._due is None:
+            longest = self._decks.draw(_LENGTHS) * (12 + 4) // (12 + self._bench.case.lanes)
+            self._due = self._bench.now + self._rng.randint(longest // 2, longest)
+        self._attempts[block.tag] = _Attempt(launch, number, block.but(speculative=early), early)
+        return self._attempts[block.tag].offer
+
+    def reissue(self) -> Record | None:
+        """The offer of a squashed block whose commit has come, if any."""
+        if not (undone := next((a for a in self._undone if not a.early), None)):
+            return None
+        self._undone.remove(undone)
+        offer = undone.offer.but(speculative=False)
+        self._attempts[offer.tag] = _Attempt(undone.launch, undone.number, offer, False, again=True)
+        return offer
+
+    def step(self, ports: Sm) -> None:
+        require, now = self._bench.require, self._bench.now
+        if ports.write:
+            self._check_write(ports.write)
+        firm = any(not attempt.early for attempt in self._attempts.values())
+        require(firm or self._locking or not ports.lock_request, "an early block wants the lock")
+        self._locking = ports.lock_request
+        doomed = members_of(ports.detector.doomed)
+        self._doomed_since = {slot: self._doomed_since.get(slot, now) for slot in doomed}
+        oldest = min(self._doomed_since.values(), default=now)
+        require(ports.failed or now < oldest + _DOOM_PATIENCE, "a doomed block does not end")
+
+        if ports.fires("end") and ports.end.tag in self._attempts:
+            self._end(self._attempts.pop(ports.end.tag), ports.end.status)
+        if looked := ports.load_store.looked:
+            self._read[looked.block] = looked.row
+        if ports.commit:
+            self._open, self._due = False, None
+            for attempt in (*self._attempts.values(), *self._undone):
+                attempt.early = False
+
+    def _check_write(self, write: Record) -> None:
+        words = {(LINE_BYTES * write.line + byte) // 4 for byte in members_of(write.strobes)}
+        owners = {self._owners.get(word) for word in words}
+        for attempt in self._attempts.values():
+            if (attempt.launch, attempt.number) in owners:
+                self._bench.require(not attempt.early, "a block writes before its commit")
+                attempt.wrote = True
+
+    def _end(self, attempt: _Attempt, status: int) -> None:
+        require = self._bench.require
+        if status == SQUASHED:
+            require(attempt.offer.speculative, "a firm block is squashed")
+            require(not attempt.wrote, "a block is squashed after it wrote")
+            self._undone.append(attempt)
+        elif not status:
+            require(not attempt.early, "a block ends before its commit")
+            if attempt.again or attempt.offer.speculative:
+                self._bench.hit(_REISSUED if attempt.again else _PASSED)
+        else:
+            spoiled = attempt.launch.spoiled
+            require(spoiled or not attempt.early, "an early block's fault stops the SM")
+
+    def _is_due(self) -> bool:
+        return self._due is not None and self._bench.now >= self._due
+
+    def _written(self) -> int | None:
+        if self._stale and (self._is_due() or self._mending()):
+            word = self._stale.popleft()
+            self._words[word] = self._batch.words[word]
+            return word // self._bench.case.lanes
+        if (row := self._aim()) is not None:
+            return row
+        return self._idle_row if self._flooding() else None
+
+    def _aim(self) -> int | None:
+        """A row that dooms a warp in a state in which none has been, or now and then in any."""
+        model, hits = self._bench.model, self._bench.coverage.hits
+        wanted = [holds for name, holds in DOOMS.items() if not hits[name] or self._is_whim()]
+        for warp in model.warps.values():
+            watched = model.detector.watched >> warp.block.slot & 1
+            if watched and any(holds(model, warp) for holds in wanted) and self._rng.random() < 0.1:
+                return self._read.get(warp.block.slot)
+        return None
+
+    def _is_whim(self) -> bool:
+        return self._rng.random() < 0.003
+
+    def _commit(self) -> bool:
+        """Other streams have episodes too, in which this SM gets no block."""
+        block = self._bench.model.block
+        if self._stale or (block and block.speculative):
+            return False
+        return self._is_due() if self._open else self._idle_commits()
