@@ -5,6 +5,7 @@ from ...golden.model import Record
 from ...golden.sm.sets import members_of
 from ..lockstep import Bench
 from ..sm.batches import Batch
+from .attempts import Attempts
 from .workloads import parent_block
 
 _LATENCIES = (0, 10, 60)
@@ -22,12 +23,17 @@ class Link:
         self._transfers = bench.delay(_LATENCIES)
         self._running: dict[int, tuple[int, int]] = {}
         self._ended: set[tuple[int, int]] = set()
+        self._statuses: list[int] = []
+        """Of the SMs' ends in the last cycle."""
+        self.attempts = Attempts(bench) if "seer" in bench.case.engines else None
         bench.sink("transfer", rates=(1, 0.1))
         bench.drive("transferred", lambda: self._offer)
 
     def begin(self, batch: Batch, words: dict[int, int]) -> None:
         self._batch, self._words = batch, words
         self.dispatched, self._running, self._ended = {}, {}, set()
+        if self.attempts:
+            self.attempts.begin(batch)
 
     def stop(self) -> None:
         """Drop all transfers, as a restart is about to come."""
@@ -49,14 +55,21 @@ class Link:
             self._offer = transfer.only("tag")
 
         for sm in members_of(ports.trace_ended):
-            self._ended.add(self._running.pop(ports.trace_ended_tags >> 16 * sm & 0xFFFF))
+            self._ended.add(ended := self._running.pop(ports.trace_ended_tags >> 16 * sm & 0xFFFF))
+            if self.attempts:
+                self.attempts.ended(ended, self._statuses[sm])
+        if self.attempts:
+            self.attempts.step(ports, self._running)
+            self._statuses = [sm.end.status if sm.end else 0 for sm in ports.sms]
         if (block := ports.trace) and block.launch < len(batch.launches):
             self._dispatch(batch, block)
 
     def _dispatch(self, batch: Batch, block: Record) -> None:
         name, number = (block.launch, block.x, block.y, block.z), block.x + block.y + block.z
         parent = block.launch - 1, parent_block(batch.launches[block.launch], number)
-        self._bench.require(name not in self.dispatched, f"block {name} runs twice")
-        early = block.launch and parent not in self._ended
+        again = self.attempts and self.attempts.dispatched((block.launch, number), block)
+        self._bench.require(again or name not in self.dispatched, f"block {name} runs twice")
+        speculative = self.attempts and block.speculative
+        early = block.launch and parent not in self._ended and not speculative
         self._bench.require(not early, f"block {name} starts before its parent has ended")
         self.dispatched[name], self._running[block.tag] = block, (block.launch, number)

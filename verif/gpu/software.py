@@ -36,6 +36,11 @@ class GpuSoftware(Software):
         numbers = {name: await self._read(f"fault_{name}") for name in ("pc", "launch", "x")}
         return Record(**numbers, **await self._fields("fault"), **await self._fields("fault_yz"))
 
+    async def check_speculation(self, speculated: int, squashes: int) -> None:
+        for name, total in (("speculated", speculated), ("squashes", squashes)):
+            count = await self._read(f"{name}_low")
+            self._bench.require(count == total, f"`{name}` is {count}, not {total}")
+
     async def check_activity(self, instructions: int) -> None:
         config, busy = self._bench.case, await self._read("busy_cycles_low")
         slots = sum([await self._read(f"{state}_low") for state in WARP_STATES])

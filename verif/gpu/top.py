@@ -10,6 +10,7 @@ from ...golden.gpu import top as golden
 from ...golden.model import Record
 from ...golden.scheduler.core import sweep_cycles
 from ...golden.sm.warps import DRAIN
+from ...host.driver import Image
 from ...hw.gpu.top import Gpu
 from ...spec.config import Config
 from ...spec.gpu import Fault
@@ -20,18 +21,20 @@ from ..scheduler.runs import Run
 from ..sm.batches import Batch, random_bases
 from ..sm.faults import FAULTS
 from ..sm.generator import Decks
-from ..sm.machines import NARROW, NESTING, WIDE, check_programs_fit
+from ..sm.machines import NARROW, NESTING, SPECULATING, WIDE, check_programs_fit
+from .attempts import FAULTED, RESTARTED
 from .link import Link
 from .nest_runs import ABORT_WAIT, NestRuns, is_suspended
 from .software import GpuSoftware
 from .workloads import image_of, schedulers_of
 
 _PATIENCE = 100_000
-_NEST_CYCLES = 6000
+_NEST_CYCLES = _SEER_CYCLES = 6000
 _LATENCIES = (0, 0, 4, 20)
 _MOST_LANES_UNASKED = 64
 _ABORT = "a restart in mid-run"
 _ENDINGS = (*(status.name for status in Fault), "read_error", "write_error", _ABORT)
+_SEER_ENDINGS = {RESTARTED: _ABORT, FAULTED: Fault.TRAP.name}
 
 
 class GpuBench(Bench):
@@ -40,6 +43,8 @@ class GpuBench(Bench):
         "eight": NARROW.updated({"lanes": 8, "sms": 3, "engines": "maestro"}),
         "wide": WIDE.updated({"sms": 1, "engines": "dats"}),
         "launcher": NESTING,
+        "seer": SPECULATING["seer"].updated({"lanes": 8, "watch_slots": 4}),
+        "launcher_seer": SPECULATING["seer"].updated({"device_slots": 8}),
     }
     cycles = 6000
 
@@ -63,7 +68,7 @@ class GpuBench(Bench):
         rng = Random(0)
         batch = Batch(rng, self.case, Decks(rng), random_bases(rng), launches=2, pieces=0)
         for scheduler in schedulers_of(self.case):
-            image_of(batch, scheduler, 0)
+            image_of(batch, scheduler, 0, rng)
 
     def setup(self) -> None:
         self._decks, self._bases, self._link = Decks(self.rng), random_bases(self.rng), Link(self)
@@ -75,6 +80,7 @@ class GpuBench(Bench):
         self.cover("a run after a restart")
         self._nests = NestRuns(self) if self.case.device_slots else None
         self.cycles = GpuBench.cycles + _NEST_CYCLES * bool(self._nests)
+        self.cycles += _SEER_CYCLES * bool(self._link.attempts)
         alone = "there is one SM" if self.case.sms == 1 else None
         self.cover("SMs contend for the lock", lambda m: sum(m.lock.requests) > 1, waive=alone)
         self.cover("writers contend", lambda m: len(m.interconnect.writers.asking) > 1, waive=alone)
@@ -133,6 +139,7 @@ class GpuBench(Bench):
         """The first run is sound, so that even a short bench sees a whole one."""
         missed = self.coverage.missed()
         needed = [ending for ending in _ENDINGS if f"ends in {ending}" in missed]
+        needed += [ending for point, ending in _SEER_ENDINGS.items() if point in missed]
         if not self._runs or self.rng.random() < (0.1 if needed else 0.9 if missed else 0.5):
             return None
         return self.rng.choice(needed or _ENDINGS)
@@ -140,13 +147,15 @@ class GpuBench(Bench):
     async def _play(self, ending: str | None, dut: Any) -> bool:
         """False if the run leaves the GPU in need of a restart."""
         rng, software = self.rng, self._software
+        attempts = self._link.attempts
         faults = [name for name, status in FAULTS.items() if status.name == ending]
+        speculates = attempts is not None and attempts.are_wanted(ending)
         batch = Batch(
             rng,
             self.case,
             self._decks,
             self._bases,
-            launches=1 if ending else 3,
+            launches=1 + speculates if ending else 3,
             pieces=3 if self._runs and not ending else 1,
             warps=(1, 2, 1, 3) if self._runs else (1, 1, 2),
             chained=True,
@@ -156,7 +165,9 @@ class GpuBench(Bench):
             s for s in schedulers_of(self.case) if not self.coverage.hits[f"a run under {s}"]
         ]
         scheduler = rng.choice(untried[:1] or schedulers_of(self.case))
-        image = image_of(batch, scheduler, self._bases.image)
+        if speculates:
+            scheduler, batch.transfers = "seer", int(not ending and rng.random() < 0.25)
+        image = image_of(batch, scheduler, self._bases.image, rng)
         self._reads.words = self._writes.words = words = batch.words | image_words(image)
         self._reads.fails = lambda: ending == "read_error" and self._sms_have_warps()
         self._writes.fails = lambda: ending == "write_error" and self._sms_have_warps()
@@ -171,7 +182,7 @@ class GpuBench(Bench):
         )
         await software.ring(run)
         if ending == _ABORT:
-            while not self._sms_have_warps() and self.now < run.deadline:
+            while not self._is_under_way(image) and self.now < run.deadline:
                 await ClockCycles(dut.clk, 1)
             await ClockCycles(dut.clk, rng.randint(1, 150))
         else:
@@ -188,6 +199,8 @@ class GpuBench(Bench):
         batch.check_memory(words)
         blocks = sum(launch.blocks for launch in batch.launches)
         await software.check_counters(blocks + batch.transfers)
+        if attempts:
+            await software.check_speculation(attempts.speculated, attempts.squashes)
         await software.check_activity(self._instructions)
         self.hit(f"a run under {scheduler}")
         return True
@@ -221,6 +234,12 @@ class GpuBench(Bench):
 
     def _sms_have_warps(self) -> bool:
         return any(sm.warps for sm in self.model.sms)
+
+    def _is_under_way(self, image: Image) -> bool:
+        """If the image has a guess, a block of that has started."""
+        if image.guesses:
+            return any(block.launch for block in self._link.dispatched.values())
+        return self._sms_have_warps()
 
     def _check_fault(self, batch: Batch, fault: Record) -> None:
         block = self._link.dispatched.get((fault.launch, fault.x, fault.y, fault.z))

@@ -1,12 +1,15 @@
 """A batch of random kernels as the driver's image, with a transfer after the first launch."""
 
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 
 from ...host.driver import Image, build_image
-from ...spec.config import WARP_THREADS, Config
+from ...spec.config import THROTTLES, WARP_THREADS, Config
 from ...spec.gpu import TRANSFER
+from ...spec.seer import CLASSES, CONTEXTS
+from ...spec.speculation import Guess
 from ...spec.workload import LAUNCH
 from ..cuda.traces import copy
 from ..sim.programs import address, kernel, workload_of
@@ -23,7 +26,22 @@ def parent_block(launch: Launch, block: int) -> int:
     return min(block, launch.parent.blocks - 1) if launch.parent else 0
 
 
-def image_of(batch: Batch, scheduler: str, at: int) -> Image:
+def _guess(rng: Random, batch: Batch, number: int) -> Guess:
+    """The analysis knows only some of the launch's real parents."""
+    launch = batch.launches[number]
+    real = np.array([(parent_block(launch, b), b) for b in range(launch.blocks)], np.uint32)
+    return Guess(
+        parent=number - 1,
+        context=rng.randrange(CONTEXTS),
+        tree=rng.randrange(CLASSES),
+        size=rng.randrange(CLASSES),
+        known=real[[rng.random() < 0.4 for _ in real]],
+        real=real,
+    )
+
+
+def image_of(batch: Batch, scheduler: str, at: int, rng: Random) -> Image:
+    """Under `seer`, each launch that follows another is a guess."""
     config = batch.config.updated(
         {"threads_per_block": min(2048, WARP_THREADS * batch.config.warps_per_sm)}
         | {"shared_reserved": 0, "hazards": "all"}
@@ -45,6 +63,11 @@ def image_of(batch: Batch, scheduler: str, at: int) -> Image:
         for launch in batch.launches
     ]
     workload = replace(workload, launches=np.array(rows, LAUNCH))
+    if scheduler == "seer":
+        guessed = range(1 + batch.transfers, len(batch.launches))
+        workload = replace(workload, guesses={n: _guess(rng, batch, n) for n in guessed})
+        predictor = rng.choice([*["always_safe"] * 4, f"random:{rng.randrange(100)}"])
+        config = config.updated({"predictor": predictor, "throttle": rng.choice(THROTTLES)})
     parameters = [launch.parameters for launch in batch.launches]
     parameters += [TRANSFER] * batch.transfers
     return build_image(workload, config, scheduler, address=at, parameters=parameters)

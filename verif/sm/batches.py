@@ -12,7 +12,7 @@ from ...spec.isa import INSTRUCTION_BYTES, PC_BITS, ZERO, Instruction
 from ...spec.resources import capacity
 from .faults import FAULTS, spoil
 from .generator import Decks, Generator
-from .launches import LOOSE, RESULT, TABLE_BYTES, Launch
+from .launches import LOOSE, OWN_WORDS, RESULT, TABLE_BYTES, Launch
 from .memory import Words
 from .reference import run_block
 from .writer import REGISTERS, Writer
@@ -90,6 +90,15 @@ class Batch:
         """What the host does to the first launch's results."""
         for word in self.launches[0].words(RESULT):
             words[word] ^= 0xFFFFFFFF
+
+    def owners(self) -> dict[int, tuple[int, int]]:
+        """The numbers of the launch and of the block, for each word that only one block writes."""
+        return {
+            word: (number, thread // launch.threads)
+            for number, launch in enumerate(self.launches)
+            for own in range(OWN_WORDS)
+            for thread, word in enumerate(launch.words(own))
+        }
 
     def _expected(self) -> dict[int, int]:
         """The window once all blocks have run, without the words that depend on timing."""

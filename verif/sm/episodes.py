@@ -13,12 +13,11 @@ from .batches import Batch
 from .faults import FAULTS
 from .gambles import HAZARDS, Gamble
 from .generator import Decks
-from .launches import OWN_WORDS, Launch
+from .launches import Launch
 from .machines import row_bits
 from .memory import Words
 from .speculation_points import DOOMS, POINTS, cover_speculation
 from .streaks import Streak
-from .tangles import Tangle
 
 _LENGTHS = (3, 40, 400, 700, 700)
 """The most cycles from an episode's first block to its commit, with four lanes."""
@@ -92,12 +91,7 @@ class Episodes:
     def begin(self, batch: Batch) -> None:
         """Memory has just got the batch's words."""
         self._batch, self._gated = batch, [] if isinstance(batch, Streak) else batch.launches
-        self._owners = {
-            word: (launch, n // launch.threads)
-            for launch in (batch.launches if not isinstance(batch, Tangle) else ())
-            for own in range(OWN_WORDS)
-            for n, word in enumerate(launch.words(own))
-        }
+        self._owners = batch.owners()
         if isinstance(batch, Gamble):
             self._gated, self._open, self._due = batch.gated, True, None
             self._spoil(batch, batch.late)
@@ -155,7 +149,7 @@ class Episodes:
         words = {(LINE_BYTES * write.line + byte) // 4 for byte in members_of(write.strobes)}
         owners = {self._owners.get(word) for word in words}
         for attempt in self._attempts.values():
-            if (attempt.launch, attempt.number) in owners:
+            if (self._batch.launches.index(attempt.launch), attempt.number) in owners:
                 self._bench.require(not attempt.early, "a block writes before its commit")
                 attempt.wrote = True
 

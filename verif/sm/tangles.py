@@ -23,6 +23,9 @@ class Tangle(Batch):
     def __init__(self, rng: Random, config: Config, decks: Decks, bases: Record) -> None:
         super().__init__(rng, config, decks, bases, launches=1, pieces=0, warps=(3, 2, 4))
 
+    def owners(self) -> dict[int, tuple[int, int]]:
+        return {}
+
     def check_memory(self, words: dict[int, int]) -> None:
         pass
 
