@@ -43,6 +43,15 @@ def _block(text: str) -> tuple[int, int]:
     metavar="FILE",
     help="Also write the PTX that the line numbers refer to.",
 )
+@click.option(
+    "--tree", metavar="KERNEL", help="Draw which of its loads feed which addresses and branches."
+)
+@click.option(
+    "--dot",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Also write the tree of --tree for Graphviz.",
+)
 @click.option("--format", metavar="F", help="A task graph's format, if its name does not tell.")
 @program_options
 def deps(
@@ -51,6 +60,8 @@ def deps(
     explain: tuple[str, str] | None,
     exact: bool,
     ptx: Path | None,
+    tree: str | None,
+    dot: Path | None,
     format: str | None,
     program: ProgramOptions,
 ) -> None:
@@ -63,13 +74,18 @@ def deps(
     from ..host.inputs import is_program
 
     ends = explain and (_block(explain[0]), _block(explain[1]))
-    if (ends or ptx) and not is_program(sources):
-        raise InputError("--explain and --ptx need a CUDA program or a capture")
+    if (ends or ptx or tree is not None) and not is_program(sources):
+        raise InputError("--explain, --ptx and --tree need a CUDA program or a capture")
+    if dot and tree is None:
+        raise InputError("--dot writes the address tree of a kernel; name that with --tree")
     if ends and exact:
         raise InputError("--explain explains the analysis's edges, so it cannot go with --exact")
-    for option, path in (("--out", out), ("--ptx", ptx)):
-        if path and any(path.resolve() == source.resolve() for source in sources):
-            raise InputError(f"{option} would replace an input", path)
+    taken = {source.resolve(): "an input" for source in sources}
+    for option, path in (("--out", out), ("--ptx", ptx), ("--dot", dot)):
+        if path and path.resolve() in taken:
+            raise InputError(f"{option} would replace {taken[path.resolve()]}", path)
+        if path:
+            taken[path.resolve()] = f"the file of {option}"
 
     with showing_progress() as progress:
         found = find_dependencies(
@@ -77,11 +93,29 @@ def deps(
         )
     if found.capture and ptx:
         say(f"PTX: {', '.join(map(str, found.write_ptx(ptx)))}")
+    if tree is not None:
+        _draw(found, tree, dot)
     if ends and found.capture and isinstance(found.graph, DependencyGraph):
         say(explain_edge(found.capture, found.graph, *ends))
-    else:
+    elif tree is None:
         _describe(found)
         say(f"{found.rows:,} rows of edges" + (f" in {out}" if out else "; --out writes them"))
+
+
+def _draw(found: "Dependencies", kernel: str, dot: Path | None) -> None:
+    from ..host.analysis import tree_dot, tree_table
+    from ..host.output_file import replacing
+
+    tree = found.address_tree(kernel)
+    if dot:
+        with replacing(dot) as partial:
+            partial.write_text(tree_dot(tree), encoding="utf-8")
+    if tree.nodes:
+        say_table(tree_table(tree), text_columns=5)
+    else:
+        say(f"{kernel} does not touch global memory")
+    if dot:
+        say(f"Graphviz: {dot}")
 
 
 def _describe(found: "Dependencies") -> None:
@@ -98,4 +132,7 @@ def _describe(found: "Dependencies") -> None:
         say()
     if found.patterns:
         say_table(found.pattern_table(), text_columns=3)
+        say()
+    if found.guesses:
+        say_table(found.guess_table(), text_columns=4)
         say()

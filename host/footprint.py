@@ -3,6 +3,7 @@
 import numpy as np
 
 READ, WRITE = 1, 2
+USES = {READ: "read", WRITE: "write", READ | WRITE: "atomic"}
 
 ATOMIC = (1 << 32) - 1
 """The `line` of the interpreter's boxes of atomics."""

@@ -13,12 +13,14 @@ from ...spec.errors import InputError
 from ..footprint import ALL_MEMORY
 from ..ptx import Instruction, Module, layout
 from ._calls import find_sites
+from ._feeds import address_tree
 from ._frame import SHAPE, Site
 from ._native import evaluate
 from ._origins import Bases, is_private, may_have_base
 from ._program import Program
 from ._slice import Caution, Slice
 from ._taint import DATA, closure
+from ._tree import AddressTree
 from ._values import Node
 
 Fallback = Literal["allocation", "anywhere"]
@@ -68,6 +70,7 @@ class KernelAnalysis:
         if function is None or not function.kernel or function.body is None:
             raise InputError(f"there is no kernel '{kernel}'", module.name)
         self._name, self._argument_bytes = kernel, layout(function.parameters)[1]
+        self._module, self._function = module, function
         self._graph, self._sites = find_sites(module, function)
         self._slice = Slice(self._graph, self._sites, Caution.NONE)
         self._programs: dict[Caution, Program] = {}
@@ -76,6 +79,11 @@ class KernelAnalysis:
     def accesses(self) -> tuple[Access, ...]:
         """In the order of the text. An instruction in a function is as its worst call makes it."""
         return self._accesses(self._slice.sites)
+
+    @cached_property
+    def address_tree(self) -> AddressTree:
+        """Which load feeds which address or branch."""
+        return address_tree(self._module, self._function)
 
     def accesses_at(self, line: int) -> tuple[Access, ...]:
         """Those of a line that a `Prediction` names.

@@ -7,7 +7,7 @@ from ..footprint import READ, WRITE
 from ..ptx import Function, Group, Instruction, Integer, Module, Name, Operand, Variable
 from . import _slots
 from ._body import Body
-from ._frame import Frame, Kernel, Site
+from ._frame import Frame, Kernel, Mark, Site
 from ._values import ARGUMENTS, SHARED, Graph, Node, Occasion
 from ._walk import TooComplexError, Walker
 
@@ -19,15 +19,20 @@ _HARMLESS = re.compile(
 _CONVERSION = re.compile(rb"%([-+ #0-9.*]*)([hlLzjt]*)(.)", re.DOTALL)
 
 
-def find_sites(module: Module, function: Function) -> tuple[Graph, list[Site]]:
+def find_sites(
+    module: Module, function: Function, marks: list[Mark] | None = None
+) -> tuple[Graph, list[Site]]:
+    """`marks` receives those of the walk that gave the sites."""
     with suppress(TooComplexError, RecursionError):
-        kernel = _Calls(module, function, leaked=False, inline=True).kernel
+        kernel = _Calls(module, function, marks, leaked=False, inline=True).kernel
         if kernel.leaked:  # perhaps later in a loop than the load that it matters to
-            kernel = _Calls(module, function, leaked=True, inline=True).kernel
+            kernel = _Calls(module, function, marks, leaked=True, inline=True).kernel
         return kernel.graph, kernel.sites
     with suppress(TooComplexError, RecursionError):
-        kernel = _Calls(module, function, leaked=True, inline=False).kernel
+        kernel = _Calls(module, function, marks, leaked=True, inline=False).kernel
         return kernel.graph, kernel.sites
+    if marks:
+        marks.clear()
     g = Graph()
     always = Occasion(g.block, g.true)
     return g, [Site(next(function.instructions()), READ | WRITE, g.data(64), None, always)]
@@ -36,11 +41,21 @@ def find_sites(module: Module, function: Function) -> tuple[Graph, list[Site]]:
 class _Calls:
     """One walk of a kernel. A call is inlined, unless it is recursive or indirect."""
 
-    def __init__(self, module: Module, function: Function, *, leaked: bool, inline: bool) -> None:
+    def __init__(
+        self,
+        module: Module,
+        function: Function,
+        marks: list[Mark] | None,
+        *,
+        leaked: bool,
+        inline: bool,
+    ) -> None:
+        if marks:
+            marks.clear()
         g = Graph()
         variables = {variable.name: variable for variable in module.variables}
         arguments = g.place(ARGUMENTS)
-        self.kernel = Kernel(module, g, variables, arguments, leaked)
+        self.kernel = Kernel(module, g, variables, arguments, leaked, marks=marks)
         self._inline = inline
         self._walker = Walker(self._call)
         self._bodies: dict[str, Body] = {}

@@ -1,7 +1,7 @@
 """One call of a function, as it is walked: what its names stand for, and what it has stored."""
 
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..ptx import Address, Float, Instruction, Integer, Module, Name, Operand, Variable, layout
@@ -36,6 +36,17 @@ class Site(NamedTuple):
     when: Occasion
 
 
+class Mark(NamedTuple):
+    """An instruction that an address tree may show, in one call of its function."""
+
+    instruction: Instruction
+    conditions: list[Node]
+    """Its predicate, and the index of a jump through a table."""
+    address: Node | None
+    sources: list[Node]
+    """With an address, the other values that it reads."""
+
+
 @dataclass
 class Kernel:
     """What all the frames of one walk share."""
@@ -50,6 +61,8 @@ class Kernel:
     passed: bool = False
     """A local address has been stored or passed, so a forgotten slot may hold one."""
     sites: list[Site] = field(default_factory=list)
+    marks: list[Mark] | None = None
+    """None unless an address tree is wanted."""
 
 
 class Frame:
@@ -136,6 +149,18 @@ class Frame:
         self, instruction: Instruction, use: int, address: Node, size: int | None, guard: Node
     ) -> None:
         self.kernel.sites.append(Site(instruction, use, address, size, self.when(guard)))
+
+    def mark(self, instruction: Instruction, guard: Node) -> Mark:
+        """Call it before the instruction takes effect."""
+        conditions = [guard] if instruction.guard else []
+        if instruction.opcode == "brx":
+            conditions.append(self.read(instruction.operands[0], "u32"))
+        address = next((one for one in instruction.operands if isinstance(one, Address)), None)
+        if address is None:
+            return Mark(instruction, conditions, None, [])
+        others = tuple(one for one in instruction.operands[1:] if one is not address)
+        names = replace(instruction, guard=None, operands=(Integer(0), *others)).uses()
+        return Mark(instruction, conditions, self.address(address), [*map(self.named, names)])
 
     def when(self, guard: Node) -> Occasion:
         return Occasion(self.loop, self.graph.both(self.reach, guard))

@@ -80,6 +80,8 @@ class Walker:
         frame.reach, alive, guard = reach, g.true, g.true
         for instruction in block.instructions:
             guard = frame.read(instruction.guard, "pred") if instruction.guard else g.true
+            if frame.kernel.marks is not None:
+                frame.kernel.marks.append(frame.mark(instruction, guard))
             if instruction.opcode == "call":
                 alive = g.both(alive, self._call(frame, instruction, guard))
                 frame.reach = g.both(reach, alive)
@@ -109,10 +111,11 @@ class Walker:
             {name for block in part.blocks for name in body.defined[block] & live}
             & body.widths.keys()
         )
-        known_sites, learnt = len(sites), -1
+        marks = [] if frame.kernel.marks is None else frame.kernel.marks
+        known_sites, known_marks, learnt = len(sites), len(marks), -1
         while learnt != len(lessons):
             learnt = len(lessons)
-            del sites[known_sites:]
+            del sites[known_sites:], marks[known_marks:]
             frame.loop = loop = Loop(outer)
             registers = state.registers.copy()
             slots = {slot: node for slot, node in state.slots.items() if slot not in lessons.lost}

@@ -40,14 +40,18 @@ def examine(analyst: Analyst, parent: Launch, child: Launch) -> Pair | None:
     static = [analyst.footprint(launch, skip=_by_data(analyst, launch)) for launch in launches]
     edges = _edges(analyst, launches, [each.boxes for each in static])
     reads = edges.get(KINDS["RAW"], [])
-    if _is_whole(edges.values(), parents, active) or count_rows(reads, parents) > _MOST_ROWS:
+    tree = _tree_class(analyst, parent, child)
+    # SEER holds stores back, so a flag that every block sets does not keep it from a gather.
+    binding = [reads] if tree else edges.values()
+    if _is_whole(binding, parents, active) or count_rows(reads, parents) > _MOST_ROWS:
         return None
-    return Pair(_tree_class(analyst, parent, child), rows_of(reads, parents))
+    return Pair(tree, rows_of(reads, parents))
 
 
 def _by_data(analyst: Analyst, launch: Launch) -> set[int]:
     """The PTX lines of the accesses whose addresses come from loads."""
-    return {one.instruction.line for one in analyst.analysis(launch).accesses if one.loads}
+    nodes = analyst.analysis(launch).address_tree.nodes
+    return {node.instruction.line for node in nodes if node.kind == "access" and node.loads}
 
 
 def _edges(
@@ -75,20 +79,17 @@ def _is_whole(kinds: Iterable[list[Bundle]], parents: range, active: Sequence[in
 
 
 def _tree_class(analyst: Analyst, parent: Launch, child: Launch) -> int:
-    tree = 0
-    for bit, launch, use, other in (
-        (GATHERS, child, READ, parent),
-        (SCATTERS, parent, WRITE, child),
-    ):
-        boxes, covers = analyst.predict(other).boxes, analyst.predict(launch).covers
+    found = 0
+    sides = (GATHERS, child, READ, parent), (SCATTERS, parent, WRITE, child)
+    for bit, launch, use, other in sides:
+        tree, covers = analyst.analysis(launch).address_tree, analyst.predict(launch).covers
+        boxes = analyst.predict(other).boxes
         boxes = boxes[boxes["use"] != use]
-        accesses = analyst.analysis(launch).accesses
-        fed = {id(access.instruction) for access in accesses if access.loads}
-        for access in accesses:
-            spans = covers.get(access.instruction.line, ())
-            if access.loads and access.use & use and any(_touch(boxes, *span) for span in spans):
-                tree |= bit | DEEP * any(id(load) in fed for load in access.loads)
-    return tree
+        for number, node in enumerate(tree.nodes):
+            spans = covers.get(node.instruction.line, ())
+            if node.loads and node.use & use and any(_touch(boxes, *span) for span in spans):
+                found |= bit | DEEP * tree.is_deep(number)
+    return found
 
 
 def may_conflict(analyst: Analyst, launch: Launch, transfer: Copy | Memset) -> bool:

@@ -1,28 +1,38 @@
 """What `gridloom deps` does: list an input's edges, and say what the analysis found."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...spec.config import PRESETS
 from ...spec.errors import InputError
 from ...spec.progress import Progress, silent
+from ...spec.speculation import Guess
 from ...spec.workload import Workload
+from ..analysis import AddressTree, KernelAnalysis
 from ..cuda import ProgramOptions
 from ..cuda.operations import Capture, Load
-from ..footprint import READ, WRITE
+from ..footprint import USES
 from ..inputs import Input, is_program, read_input, read_program
 from ..interpreter import kernel_name
 from ..ptx import instruction_text
 from ._foresee import KernelReport, foresee, why_widened
 from ._graph import DependencyGraph
+from ._guesses import find_guesses
 from ._listing import LaunchEdges, list_edges, write_edges
+from ._pairs import GATHERS, SCATTERS
 from ._patterns import pattern_of
 from ._profile import Profile
 
-_USES = {READ: "read", WRITE: "write", READ | WRITE: "atomic"}
+_HIDDEN = {
+    0: "only WAR or WAW",
+    GATHERS: "a gather",
+    SCATTERS: "a scatter",
+    GATHERS | SCATTERS: "a scatter and a gather",
+}
+_LISTED_LAUNCHES = 6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +48,8 @@ class Dependencies:
     """Between each launch and the next."""
     seconds: float | None = None
     """The time of the analysis."""
+    guesses: Mapping[int, Guess] = field(default_factory=dict)
+    """The launches on which SEER would guess, with nothing in `real`."""
 
     def pattern_table(self) -> list[list[str]]:
         """A header, and a row for each pattern between two kernels that follow each other."""
@@ -49,10 +61,40 @@ class Dependencies:
             for (parent, child, pattern), count in counts.items()
         ]
 
+    def guess_table(self) -> list[list[str]]:
+        """A header, and a row for the guesses about each two kernels."""
+        launches = self.graph.launches if isinstance(self.graph, DependencyGraph) else ()
+        groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for number, guess in self.guesses.items():
+            names = (kernel_name(launches[n].kernel) for n in (number, guess.parent))
+            groups[*names, _HIDDEN[guess.tree & (GATHERS | SCATTERS)]].append(str(number))
+        table = [["SEER guesses on", "after", "data hides", "launches", "times"]]
+        for key, numbers in groups.items():
+            listed = numbers[:_LISTED_LAUNCHES] + ["..."] * (len(numbers) > _LISTED_LAUNCHES)
+            table.append([*key, ", ".join(listed), f"{len(numbers):,}"])
+        return table
+
+    def address_tree(self, kernel: str) -> AddressTree:
+        """That of a launched kernel, by its symbol or its name, with or without `<...>`."""
+        names = {report: kernel_name(report.kernel) for report in self.kernels}
+        found = [report for report in names if report.kernel == kernel]
+        found = found or [report for report, name in names.items() if name == kernel]
+        found = found or [r for r, name in names.items() if name.partition("<")[0] == kernel]
+        if not found:
+            known = ", ".join(dict.fromkeys(names.values())) or "none"
+            raise InputError(f"no kernel '{kernel}' was launched; the kernels are {known}")
+        if len(symbols := sorted({report.kernel for report in found})) > 1:
+            raise InputError(f"'{kernel}' names several kernels; give one of {', '.join(symbols)}")
+        module = self._loads()[found[0].module].module
+        return KernelAnalysis(module, found[0].kernel).address_tree
+
+    def _loads(self) -> list[Load]:
+        operations = self.capture.operations if self.capture else ()
+        return [operation for operation in operations if isinstance(operation, Load)]
+
     def write_ptx(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write each module that was launched: to `path`, or if there are several to NAME.N.ptx."""
-        operations = self.capture.operations if self.capture else ()
-        loads = [operation for operation in operations if isinstance(operation, Load)]
+        loads = self._loads()
         used, path = sorted({kernel.module for kernel in self.kernels}), Path(path)
         files = [path.with_suffix(f".{n}{path.suffix}") if len(used) > 1 else path for n in used]
         for module, file in zip(used, files, strict=True):
@@ -101,6 +143,9 @@ def find_dependencies(
         kernels=foresight.kernels,
         patterns=tuple(patterns),
         seconds=foresight.seconds,
+        guesses=find_guesses(
+            capture, foresight, PRESETS["default"], together=profile.waiting(), progress=progress
+        ),
     )
 
 
@@ -111,7 +156,7 @@ def access_table(kernel: KernelReport) -> list[list[str]]:
         instruction = access.instruction
         reach = kernel.reach(access)
         verdict = {"allocation": "whole allocation", "anywhere": "all memory"}.get(reach, reach)
-        use = _USES[access.use]
+        use = USES[access.use]
         if access.is_launch:
             use, verdict = "launch", f"{verdict}: the grid is not followed"
         elif reach != "static":

@@ -91,7 +91,7 @@ def weights_commands(
     stalls = plan.turn > 0
     stalls[plan.waits[:, 0]] = True
     places = []
-    rows = np.sort([*guessed])
+    rows = np.array(sorted(guessed), np.int64)
     for row in rows[np.diff(plan.queue[rows], prepend=-1) != 0].tolist():
         first = int(np.searchsorted(plan.queue, plan.queue[row]))
         idle = np.flatnonzero(stalls[first + 1 : row + 1])
@@ -102,4 +102,4 @@ def weights_commands(
         line=np.arange(_LINES),
         **{f"word{n}": column for n, column in enumerate(words)},
     )
-    return np.repeat(places, _LINES), np.tile(commands, (len(places), 1))
+    return np.repeat(np.array(places, np.int64), _LINES), np.tile(commands, (len(places), 1))

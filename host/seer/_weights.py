@@ -1,4 +1,4 @@
-"""Reading and writing weights. docs/analysis.md has the file's format."""
+"""Reading and writing weights. docs/dependencies.md has the file's format."""
 
 import hashlib
 import json

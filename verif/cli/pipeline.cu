@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
   if (has("read")) cudaMemcpy(&last, a, 4, cudaMemcpyDeviceToHost);
   if (has("copy")) cudaMemcpy(c, b, 512, cudaMemcpyDeviceToDevice), b = c;
   if (has("stray")) stray<<<1, 1>>>(c, offset, c);
+  else if (has("swap")) gather<<<4, 32>>>(a, b, c);
   else gather<<<4, 32>>>(b, a, c);
   cudaMemcpy(&last, c, 4, cudaMemcpyDeviceToHost);
   printf("c[0] = %d", last);

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -78,6 +79,18 @@ def test_deps_lists_the_edges_and_the_accesses(gridloom):
     assert "*" not in Path("edges.csv").read_text() and len(rows("edges.csv")) == 12
 
 
+def test_deps_draws_an_address_tree_and_names_the_guesses(gridloom):
+    gridloom("capture pipeline.cu --out saved -- swap")
+    rows = gridloom("deps saved --tree gather --dot tree.dot").stdout.splitlines()[1:4]
+    assert [row[:16].strip() for row in rows] == [
+        "read param_0",
+        "`- read param_1",
+        "write param_2",
+    ]
+    assert "pipeline.cu:13" in rows[1] and Path("tree.dot").read_text().count("->") == 1
+    assert re.search(r"\ngather +shift +a gather +2 +1\n", gridloom("deps saved").stdout)
+
+
 def test_deps_explains_an_edge(gridloom):
     gridloom("capture pipeline.cu --out saved -- copy")
     heading, bytes_, write, read = gridloom("deps saved --explain 0:1 1:0").stdout.splitlines()
@@ -107,6 +120,8 @@ def test_deps_explains_an_edge(gridloom):
             "(fill) can never fit",
         ),
         ("deps pipeline.cu --out pipeline.cu", "would replace an input"),
+        ("deps pipeline.cu --dot tree.dot", "name that with --tree"),
+        ("deps pipeline.cu --tree fill --dot a --out a", "would replace the file of --out"),
         ("deps graph.csv --explain 0:0 1:0", "need a CUDA program"),
     ],
 )

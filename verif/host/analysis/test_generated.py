@@ -31,12 +31,25 @@ def bytes_of(boxes, blocks):
     return flags
 
 
+def check_tree(analysis):
+    """Its second walk of the kernel agrees with the first on what feeds each address."""
+    nodes = analysis.address_tree.nodes
+    fed = {
+        id(node.instruction): {id(nodes[n].instruction) for n in node.loads}
+        for node in nodes
+        if node.kind == "access"
+    }
+    assert fed == {id(one.instruction): {*map(id, one.loads)} for one in analysis.accesses}
+
+
 def check(seed, static):
     rng = random.Random(seed)
     module = parse(generate_kernel(rng, static=static))
     analysis = KernelAnalysis(module, "kernel")
     exact = all(each.address == "static" and not each.conditional for each in analysis.accesses)
     assert exact or not static
+    if not static:
+        check_tree(analysis)
     memory = Memory()
     for start in STARTS:
         memory.map(start, np.frombuffer(bytearray(rng.randbytes(BUFFER_BYTES)), np.uint8), "buffer")
