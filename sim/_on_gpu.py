@@ -14,6 +14,7 @@ from ..spec.config import WARP_THREADS, Config
 from ..spec.nesting import Nested
 from ..spec.progress import Progress
 from ..spec.result import Run
+from ..spec.speculation import ATTEMPT
 from ..spec.workload import MAX_BLOCK_CYCLES, Workload
 from .ideal import ideal_cycles, lower_bound_cycles
 from .tools import cores
@@ -94,20 +95,48 @@ def references(workload: Workload, config: Config, runs: Sequence[Run]) -> tuple
     """The ideal cycles and the lower bound. The interpreter's estimates would make neither true.
 
     A block's duration depends on its neighbours, so no measured one bounds another schedule. The
-    instructions that had to be issued do, and so do the transfers.
+    instructions that had to be issued do, and so do the transfers. A run in which blocks started
+    early counts only if there is no other.
     """
     bound = lower_bound_cycles(_lasting(workload, np.ones(workload.blocks, np.uint32)), config)
     if not runs:
         return bound, bound
-    issuing = min(run.counters["instructions"] for run in runs) * WARP_THREADS // config.lanes
+    runs = [run for run in runs if not run.counters.get("speculated")] or runs
+    issuing = min(_useful_issue(run, config) for run in runs)
     bound = max(bound, -(-issuing // config.sms))
 
     if any(run.nested for run in runs):  # each may have launched something else
         return max(
             min(ideal_cycles(as_measured(workload, run), config) for run in runs), bound
         ), bound
-    cycles = np.min([as_measured(workload, run).cycles for run in runs], axis=0)
+    cycles = np.min([_own_cycles(workload, run) for run in runs], axis=0)
     return max(ideal_cycles(_lasting(workload, cycles), config), bound), bound
+
+
+def _useful_issue(run: Run, config: Config) -> int:
+    """At most the SMs' cycles of issue that were not squashed.
+
+    No counter tells those apart, so each cycle in which an SM ran a squashed attempt is taken off.
+    """
+    issuing = run.counters["instructions"] * WARP_THREADS // config.lanes
+    attempts = run.speculation.attempts if run.speculation else np.zeros(0, ATTEMPT)
+    covered = [0] * config.sms
+    for sm, start, squash in attempts[["sm", "start", "squash"]].tolist():
+        if sm < config.sms and squash > (since := max(start, covered[sm])):
+            issuing, covered[sm] = issuing - (squash - since), squash
+    return max(issuing, 0)
+
+
+def _own_cycles(workload: Workload, run: Run) -> NDArray[np.uint32]:
+    """Measured, but an early block has at most the interpreter's time before its commit."""
+    cycles = _durations(workload, run)
+    if run.speculation:
+        rows = run.speculation.attempts
+        rows = rows[(rows["squash"] < 0) & (rows["launch"] < len(workload.launches))]
+        blocks = (workload.first_block[rows["launch"]] + rows["block"]).clip(max=len(cycles) - 1)
+        stood = (rows["commit"] - rows["start"] - workload.heads()[blocks]).clip(0)
+        cycles[blocks] = (cycles[blocks] - stood).clip(1)
+    return cycles
 
 
 def _lasting(

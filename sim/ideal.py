@@ -32,8 +32,12 @@ def ideal_cycles(workload: Workload, config: Config) -> int:
 
 
 def lower_bound_cycles(workload: Workload, config: Config) -> int:
-    """What no schedule can beat: the critical path, or the work over the slots or over the SMs."""
-    flat = workload.flat
+    """What no schedule can beat: the critical path, or the work over the slots or over the SMs.
+
+    A block of a guess may start before a parent in the launch before it whose output it does not
+    read, so the path leaves out those edges.
+    """
+    flat, workload = workload.flat, _without_guessed_edges(workload)
     if workload.nested:  # the list schedule on an SM that holds every block and slows none
         needs = np.ones((len(flat.launches), len(RESOURCES)), np.int64)
         path = _Problem(workload, slowing=False).list_schedule(needs, needs[0] * flat.blocks, 1)
@@ -94,6 +98,25 @@ class _Problem:
         if (cycles := function(self._graph.ctypes, *arguments)) < 0:
             raise MemoryError
         return int(cycles)
+
+
+def _without_guessed_edges(workload: Workload) -> Workload:
+    """Of the edges that lead to a guess's blocks from its parent or a join, only `real` remain."""
+    if not workload.guesses:
+        return workload
+    graph, first = workload.exact or workload, workload.first_block
+    launch = np.pad(graph.launch_of_blocks().astype(np.int64), (0, len(graph.waypoints)))
+    guessed = np.full(len(graph.launches), -1)
+    guessed[list(workload.guesses)] = [guess.parent for guess in workload.guesses.values()]
+    parents, children = graph.parent_of_edges(), graph.children
+    above = guessed[launch[children]]  # a waypoint counts as launch 0, which is no guess
+    from_parent = (parents < graph.blocks) & (launch[parents] == above)
+    loose = (above >= 0) & (from_parent | np.isin(parents, graph.nodes_of(Waypoint.JOIN)))
+    real = [guess.real + first[[guess.parent, n]] for n, guess in workload.guesses.items()]
+    rows = np.concatenate([np.stack([parents, children], axis=1)[~loose], *real])
+    edges = np.sort(rows[:, 0] << 32 | rows[:, 1])
+    child_start = np.searchsorted(edges >> 32, np.arange(graph.nodes + 1))
+    return replace(graph, child_start=child_start, children=edges.astype(np.uint32), exact=None)
 
 
 def _without_partial_waits(workload: Workload) -> Workload:

@@ -24,6 +24,8 @@ def unlimited_cycles(workload: Workload, config: Config, scheduler: str = "maest
     check_scheduler(scheduler, config, workload)
     if scheduler == "dats":
         raise InputError("the reference for 'dats' is ideal_cycles")
+    if scheduler == "seer":
+        raise InputError("the reference for 'seer' is that of 'maestro', which knows real parents")
     if workload.nested:
         raise InputError("the reference for launches from the device is ideal_cycles")
     plan, graph = plan_queues(workload, config, scheduler), workload.exact or workload
