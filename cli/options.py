@@ -51,6 +51,8 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         base = "small" if others.get("sm") == "rtl" or others.get("top") == "gpu" else "default"
         source = base if config_source is None else config_source
-        command(config=load_config(source, config_overrides, base=base), **others)
+        schedulers = [name.lower() for name in others.get("schedulers", ())]
+        config = load_config(source, config_overrides, base=base, schedulers=schedulers)
+        command(config=config, **others)
 
     return configured

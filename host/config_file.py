@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from ..spec.config import PRESETS, Config, check_key
 from ..spec.errors import InputError
+from ..spec.schedulers import with_seer
 from .toml_file import parse, read_text
 
 _FORMAT = 1
@@ -18,16 +19,23 @@ def load_config(
     overrides: Mapping[str, object] | Iterable[str] = (),
     *,
     base: str = "default",
+    schedulers: Container[str] = (),
 ) -> Config:
     """The preset or TOML file `source`, changed by `overrides`: a mapping, or KEY=VALUE texts.
 
     A file holds configuration keys, and may give `format = 1` and the `preset` that it changes,
-    which is otherwise `base`.
+    which is otherwise `base`. If `schedulers` has "seer" and neither sets `engines`, the machine
+    gets that engine, with a warning.
     Raises `InputError`, with the file and line where the cause is in one.
     """
     changes = dict(overrides if isinstance(overrides, Mapping) else map(_assignment, overrides))
+
+    def changed(preset: str, keys: Mapping[str, object]) -> Config:
+        config = PRESETS[preset.lower()].updated(keys)
+        return config if "engines" in keys else with_seer(config, schedulers)
+
     if isinstance(source, str) and source.lower() in PRESETS:
-        return PRESETS[source.lower()].updated(changes)
+        return changed(source, changes)
 
     path = Path(source)
     if not os.path.lexists(path):
@@ -53,7 +61,7 @@ def load_config(
 
     # All at once, since a key may be possible only together with another.
     try:
-        return PRESETS[preset.lower()].updated(values | changes)
+        return changed(preset, values | changes)
     except InputError as error:
         named = [word for word in re.findall(r"\w+", error.cause) if word in values | changes]
         if named and named[0] in changes:

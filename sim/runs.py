@@ -10,13 +10,14 @@ from ..host.cuda import ProgramOptions
 from ..host.cuda.operations import Capture
 from ..host.inputs import Input, read_gpu_program, read_input
 from ..host.residency import check_residency
+from ..host.seer import load_weights
 from ..spec.config import PRESETS, Config
 from ..spec.errors import CheckError, InputError, InputWarning
 from ..spec.family import family_of
 from ..spec.fusion import FusionOptions
 from ..spec.progress import Progress, silent
 from ..spec.resources import demands
-from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle, with_launcher
+from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle, with_launcher, with_seer
 from ..spec.workload import Workload
 from ._compare import compare
 from .comparison import Comparison
@@ -55,7 +56,8 @@ def run(
             as its sources or its capture, to run with `program` and `keep_synchronize`.
             With RTL SMs it is a CUDA program, or the `GpuProgram` of one.
         config: By default the preset `default`, or with RTL SMs `small` or the `GpuProgram`'s.
-            It gets a launcher, with a warning, if blocks launch grids and it has none.
+            That default gets SEER, with a warning, if `schedulers` names it. Any machine gets a
+            launcher, with a warning, if blocks launch grids and it has none.
         sm: "timed" for models of the SMs. "rtl" simulates the whole GPU, and also compares the
             memory that it computes with the interpreter's.
         schedulers: By default, every one that `config.engines` allows.
@@ -75,8 +77,10 @@ def run(
     """
     if sm not in _PRESET_OF_SM:
         raise InputError(f"sm '{sm}' is not one of {', '.join(_PRESET_OF_SM)}")
-    config = config or getattr(source, "config", PRESETS[_PRESET_OF_SM[sm]])
-    named = choose_schedulers(config, schedulers) if schedulers else None
+    named = [schedulers] if isinstance(schedulers, str) else list(schedulers or ())
+    config = config or getattr(source, "config", None)
+    config = config or with_seer(PRESETS[_PRESET_OF_SM[sm]], named)
+    choose_schedulers(config, named)  # refuses a wrong name or predictor before a long capture
     if waves and out is None:
         raise InputError("waves need a folder to go in; give `out`")
     if isinstance(source, str | os.PathLike | Sequence | Capture):
@@ -146,9 +150,14 @@ def _parts(
 def choose_schedulers(
     config: Config, names: Iterable[str] | None = None, workload: Workload | None = None
 ) -> list[str]:
-    """`names` in the order of `SCHEDULERS`, once each; or, if none, all that can run."""
+    """`names` in the order of `SCHEDULERS`, once each; or, if none, all that can run.
+
+    Raises `InputError` for one that cannot, and for `seer` if its predictor cannot be read.
+    """
     allowed = [name for name in SCHEDULERS if not obstacle(name, config, workload)]
     wanted = [names] if isinstance(names, str) else list(names or allowed or SCHEDULERS)
     for name in wanted:
         check_scheduler(name, config, workload)
+    if "seer" in wanted:
+        load_weights(config.predictor)
     return [name for name in allowed if name in wanted]

@@ -1,8 +1,9 @@
 """The schedulers, and what each needs."""
 
 import warnings
+from collections.abc import Container
 
-from .config import Config
+from .config import ENGINES, Config
 from .errors import InputError, InputWarning
 from .workload import Workload
 
@@ -24,7 +25,8 @@ def obstacle(scheduler: str, config: Config, workload: Workload | None = None) -
         return f"scheduler '{scheduler}' is not one of {', '.join(SCHEDULERS)}"
     engines = f"engines = '{','.join(config.engines)}'"
     if (engine := _ENGINE[scheduler]) and engine not in config.engines:
-        return f"scheduler '{scheduler}' needs the engine '{engine}', and {engines}"
+        remedy = f"set engines={_adding(engine, config)}"
+        return f"scheduler '{scheduler}' needs the engine '{engine}', and {engines}; {remedy}"
     if workload and workload.streams and workload.streams.steps["time"].any():
         if scheduler == "dats":
             return "scheduler 'dats' runs all launches as one graph, so it cannot keep their times"
@@ -37,6 +39,21 @@ def check_scheduler(scheduler: str, config: Config, workload: Workload | None = 
     """Raise any `obstacle` as an `InputError`."""
     if cause := obstacle(scheduler, config, workload):
         raise InputError(cause)
+
+
+def with_seer(config: Config, schedulers: Container[str]) -> Config:
+    """The machine, given SEER, with a warning, if that is among `schedulers` and it lacks it."""
+    if "seer" not in schedulers or "seer" in config.engines:
+        return config
+    engines = _adding("seer", config)
+    notice = f"scheduler 'seer' needs an engine that the machine lacks; using engines={engines}"
+    warnings.warn(notice, InputWarning, stacklevel=2)
+    return config.updated({"engines": engines})
+
+
+def _adding(engine: str, config: Config) -> str:
+    wanted = {*config.engines, engine, *["maestro"] * (engine == "seer")}
+    return ",".join(name for name in ENGINES if name in wanted)
 
 
 def with_launcher(config: Config, workload: Workload) -> Config:
