@@ -15,7 +15,7 @@ from gridloom.sim.harness import simulate
 from gridloom.sim.ideal import ideal_cycles
 from gridloom.sim.runs import run
 from gridloom.spec.config import PRESETS, Config
-from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.sim.machines import USUAL_SCHEDULERS
 
 ROOT = Path(__file__).parents[1]
 
@@ -48,7 +48,7 @@ def test_links_lead_to_files():
 def test_the_worked_example_is_what_the_driver_and_the_rtl_give(tmp_path):
     (tmp_path / "graph.csv").write_text(example("scheduler.md", "csv"))
     graph, config = read_graph(tmp_path / "graph.csv"), Config(launch_cycles=500)
-    logs = [simulate(graph, config, name).log for name in SCHEDULERS]
+    logs = [simulate(graph, config, name).log for name in USUAL_SCHEDULERS]
     for name, *rows in zip(graph.names, *logs, strict=True):
         cells = " | ".join(f"{row['start']} to {row['end']}" for row in rows)
         assert f"| {name} | {cells} |" in page("scheduler.md")

@@ -14,7 +14,6 @@ from gridloom.host.config_file import load_config
 from gridloom.host.cuda import Capture, ProgramOptions, capture, read_capture
 from gridloom.sim.runs import run
 from gridloom.spec.config import Config
-from gridloom.spec.schedulers import SCHEDULERS
 
 EXAMPLES = Path(__file__).parents[1] / "cuda"
 SIZES = {
@@ -29,6 +28,7 @@ SIZES = {
     "reduction": ("5000", "32768"),
     "streams": ("1000 4", "8192 6"),
 }
+SCHEDULERS = ("barrier", "prelaunch", "maestro", "dats")
 TARGET = 0.15
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from gridloom.host.cuda import Device, ProgramOptions, capture, read_capture, write_capture
 from gridloom.host.cuda.operations import Copy, Launch, Memset
 from gridloom.spec.config import PRESETS
-from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.sim.machines import USUAL_SCHEDULERS
 
 ROOT = Path(__file__).parents[2]
 DEMO = ROOT / "examples/demo.capture"
@@ -29,11 +29,11 @@ def test_the_demo_needs_no_nvcc_and_sets_the_schedulers_apart(gridloom):
     Path("demo").symlink_to(DEMO)
     printed = gridloom("run demo --sm rtl", GRIDLOOM_NVCC="none").stdout
     assert "PASSED" in printed and "eligible warps per cycle" in printed
-    assert re.findall(r"^(\w+) +identical ", printed, re.MULTILINE) == list(SCHEDULERS)
+    assert re.findall(r"^(\w+) +identical ", printed, re.MULTILINE) == list(USUAL_SCHEDULERS)
     assert result()["config"] == PRESETS["small"].as_dict()
     barrier, prelaunch, *overlapped = (run["cycles"] for run in result()["runs"].values())
     assert barrier > 1.1 * prelaunch > 1.1 * 1.1 * max(overlapped)
-    for name in SCHEDULERS:
+    for name in USUAL_SCHEDULERS:
         readback = Path(f"gridloom-out/{name}/readback/0.bin").read_bytes()
         assert zlib.crc32(readback) == steps(read_capture(DEMO))[-1].checksum
 

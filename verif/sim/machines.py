@@ -6,9 +6,10 @@ import numpy as np
 
 from ...golden.checker import check_schedule
 from ...sim.harness import simulate
-from ...spec.config import Config
+from ...spec.config import ENGINES, Config
 from ...spec.registers import CYCLE_COUNTERS
 from ...spec.result import Run
+from ...spec.schedulers import SCHEDULERS, obstacle
 from ...spec.workload import Workload
 from ..sizes import LEAST_DATS, LEAST_MAESTRO
 
@@ -29,6 +30,12 @@ LEAST = SMALLEST.updated({"sms": 4, "launch_slots": 2, "window": 2})
 
 NESTING = SMALLEST.updated({"sms": 2, "device_slots": 32})
 """With a launcher."""
+
+SPECULATING = SMALLEST.updated({"sms": 4, "engines": ENGINES, "predictor": "always_safe"})
+"""With SEER."""
+
+USUAL_SCHEDULERS = tuple(name for name in SCHEDULERS if not obstacle(name, Config()))
+"""Those that a preset can run."""
 
 
 def settings(seed: int) -> dict[str, Any]:

@@ -11,9 +11,8 @@ from gridloom.sim.report import output_names, timeline, write_outputs
 from gridloom.sim.report.nesting import nesting_table, waits_of
 from gridloom.sim.runs import run
 from gridloom.spec.nesting import Spawn
-from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.verif.sim.browser import canvases_drawn, needs_chromium
-from gridloom.verif.sim.machines import NESTING
+from gridloom.verif.sim.machines import NESTING, USUAL_SCHEDULERS
 from gridloom.verif.sim.nests import Grid, launched
 
 ASKS = [
@@ -36,7 +35,7 @@ def rows_of(path):
 
 def test_the_tables_count_and_name_the_devices_blocks(comparison, tmp_path):
     write_outputs(comparison, tmp_path)
-    names = output_names(WORKLOAD, NESTING, SCHEDULERS, False)
+    names = output_names(WORKLOAD, NESTING, USUAL_SCHEDULERS, False)
     assert set(tmp_path.rglob("*.*")) == {tmp_path / name for name in names}
     blocks = [" ".join(row[:3]) for row in rows_of(tmp_path / "dats/blocks.csv")[1:]]
     assert blocks == ["0 0 root", "0 1 root", "1 0 next", "2 0 pair", "2 1 pair", "3 0 tail"]
@@ -112,4 +111,4 @@ def test_a_faulty_log_is_written_as_it_is(comparison, tmp_path, lost):
 @needs_chromium
 def test_the_page_draws_in_a_browser(comparison, tmp_path):
     write_outputs(comparison, tmp_path)
-    assert canvases_drawn(tmp_path / "report.html") == len(SCHEDULERS)
+    assert canvases_drawn(tmp_path / "report.html") == len(USUAL_SCHEDULERS)

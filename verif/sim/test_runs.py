@@ -9,11 +9,10 @@ from gridloom.host.graphs import wavefront, write_csv
 from gridloom.sim import _compare, runs
 from gridloom.sim.harness import simulate
 from gridloom.spec import schedulers
-from gridloom.spec.config import Config
+from gridloom.spec.config import PRESETS, Config
 from gridloom.spec.errors import CheckError, InputError, InputWarning
 from gridloom.spec.nesting import Spawn
-from gridloom.spec.schedulers import SCHEDULERS
-from gridloom.verif.sim.machines import NESTING
+from gridloom.verif.sim.machines import NESTING, SPECULATING, USUAL_SCHEDULERS
 from gridloom.verif.sim.nests import Grid, launched
 
 GRAPH = wavefront(6, 5)
@@ -35,7 +34,7 @@ def simulations(monkeypatch):
 @pytest.mark.parametrize(
     ("schedulers", "launch_cycles", "expected"),
     [
-        (None, 900, [*((name, 900) for name in SCHEDULERS), ("barrier", 0)]),
+        (None, 900, [*((name, 900) for name in USUAL_SCHEDULERS), ("barrier", 0)]),
         (["dats", "barrier", "dats"], 0, [("barrier", 0), ("dats", 0)]),
         (["dats"], 900, [("dats", 900)]),
     ],
@@ -63,6 +62,12 @@ def test_a_machine_gets_a_launcher_only_if_it_needs_one_and_has_none(monkeypatch
     assert runs.run(GRAPH).config.device_slots == 0
 
 
+def test_only_the_default_machine_gets_seer_by_itself(monkeypatch):
+    monkeypatch.setitem(PRESETS, "default", SPECULATING.updated({"engines": "dats"}))
+    with pytest.warns(InputWarning, match="using engines=dats,maestro,seer"):
+        assert runs.run(GRAPH, schedulers=["seer"]).config == SPECULATING
+
+
 def test_a_file_gives_what_its_workload_gives_and_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_csv(GRAPH, tmp_path / "graph.csv")
@@ -83,6 +88,8 @@ def test_the_schedulers_follow_the_engines():
     [
         ({"out": __file__}, "not a folder"),
         ({"schedulers": ["fastest"]}, "not one of barrier, prelaunch, maestro, dats"),
+        ({"schedulers": "seer", "config": Config()}, "set engines=dats,maestro,seer"),
+        ({"config": SPECULATING.updated({"predictor": "wise"})}, "'wise' is no file"),
         ({"waves": True}, "waves need a folder"),
         ({"scale": 2.0}, "apply to a file"),
     ],
@@ -111,7 +118,9 @@ def test_a_hardware_error_keeps_the_waves(tmp_path, monkeypatch):
         raise CheckError("no progress")
 
     monkeypatch.setattr(_compare, "simulate", stalled)
-    with pytest.raises(CheckError, match=f"^{', '.join(SCHEDULERS)}: no progress\nThe outputs"):
+    with pytest.raises(
+        CheckError, match=f"^{', '.join(USUAL_SCHEDULERS)}: no progress\nThe outputs"
+    ):
         runs.run(GRAPH, out=tmp_path, waves=True)
     assert (tmp_path / "dats/waves.vcd").read_text() == "up to the stall"
     assert "dats: no progress" in (tmp_path / "report.html").read_text()

@@ -19,8 +19,8 @@ from gridloom.spec.errors import CheckError, InputError, InputWarning
 from gridloom.spec.family import family_of
 from gridloom.spec.isa import Instruction, Opcode
 from gridloom.spec.nesting import Spawn
-from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.verif.marks import quick_at, slow_at
+from gridloom.verif.sim.machines import USUAL_SCHEDULERS
 
 SOURCE = Path(__file__).with_name("launches.cu")
 MACHINE = PRESETS["small"].updated(
@@ -60,7 +60,7 @@ def test_a_kind_of_launch(case):
     size, kinds, depth = CASES[case]
     program = loaded(case, size)
     result = checked(program)
-    assert list(result.runs) == list(SCHEDULERS)
+    assert list(result.runs) == list(USUAL_SCHEDULERS)
     for name, each in result.runs.items():
         assert result.memory[name].tolerated_words == 0
         spawns, launched = each.nested.spawns, replace(program.workload, nested=each.nested)
@@ -119,7 +119,7 @@ def test_a_machine_without_a_launcher_gets_one():
 def test_a_kernel_that_could_launch_and_only_waits(slots):
     program = loaded("perhaps", 0, device_slots=slots)
     assert program.workload.nested is None and program.children == (None,)
-    assert len(checked(program).memory) == len(SCHEDULERS)
+    assert len(checked(program).memory) == len(USUAL_SCHEDULERS)
 
 
 def test_a_child_that_the_sm_cannot_run_is_refused_if_it_is_launched():
@@ -151,7 +151,7 @@ ERRORS = {
 }
 
 
-@pytest.mark.parametrize("scheduler", quick_at(SCHEDULERS, "maestro"))
+@pytest.mark.parametrize("scheduler", quick_at(USUAL_SCHEDULERS, "maestro"))
 @pytest.mark.parametrize("error", slow_at(ERRORS, "waiting_deep"))
 def test_an_error(error, scheduler):
     case, size, settings, message = ERRORS[error]

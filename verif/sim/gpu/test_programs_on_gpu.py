@@ -9,8 +9,8 @@ from gridloom.host.cuda import ProgramOptions
 from gridloom.sim.runs import run
 from gridloom.spec.config import PRESETS
 from gridloom.spec.errors import CheckError, InputWarning
-from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.verif.marks import quick_at
+from gridloom.verif.sim.machines import USUAL_SCHEDULERS
 
 EXAMPLES = Path(__file__).parents[3] / "examples/cuda"
 FEATURES = Path(__file__).with_name("features.cu")
@@ -28,7 +28,7 @@ def on_gpu(source, *arguments, config=None, **options):
 
 def assert_identical(result, printed):
     assert result.workload.stdout.decode() == printed
-    assert list(result.runs) == list(SCHEDULERS)
+    assert list(result.runs) == list(USUAL_SCHEDULERS)
     for name, each in result.runs.items():
         assert result.memory[name].tolerated_words == 0 < result.memory[name].readbacks
         assert result.lower_bound_cycles <= each.cycles

@@ -18,7 +18,7 @@ from gridloom.spec.config import PRESETS
 from gridloom.spec.errors import CheckError, InputError, InputWarning
 from gridloom.spec.gpu import GPU_COUNTERS, WARP_STATES
 from gridloom.spec.isa import Instruction, Opcode
-from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.sim.machines import USUAL_SCHEDULERS
 
 COUNT = np.arange(96, dtype=np.int32)
 
@@ -48,7 +48,7 @@ def test_a_run_and_its_outputs(pipeline, tmp_path):
     result = run(program, sm="rtl", out=tmp_path)
     assert last[0] == 95 + 4 + 1 + 1 and last[-1] == 0x01010101 + 2
     summary = json.loads((tmp_path / "result.json").read_text())
-    assert summary["sm"] == "rtl" and list(summary["runs"]) == list(SCHEDULERS)
+    assert summary["sm"] == "rtl" and list(summary["runs"]) == list(USUAL_SCHEDULERS)
     for name, figures in summary["runs"].items():
         assert (tmp_path / name / "readback/1.bin").read_bytes() == last.tobytes()
         counters = figures["counters"]
@@ -62,13 +62,13 @@ def test_a_run_and_its_outputs(pipeline, tmp_path):
             assert 0 <= counters[counter] - samples[-1, 1] <= 32 * 256
     assert "identical to the interpreter's" in result.findings()[-1]
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<polygon") == len(SCHEDULERS) * len(WARP_STATES)
+    assert page.count("<polygon") == len(USUAL_SCHEDULERS) * len(WARP_STATES)
 
     run(wavefront(2, 2), schedulers=["dats"], out=tmp_path)
     assert not list(tmp_path.glob("*/readback")) and not (tmp_path / "maestro").exists()
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
+@pytest.mark.parametrize("scheduler", USUAL_SCHEDULERS)
 def test_neither_skipping_nor_sampling_changes_anything(pipeline, scheduler, monkeypatch):
     program = pipeline[0]
     usual = simulate_gpu(program, scheduler)

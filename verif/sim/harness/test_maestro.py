@@ -8,10 +8,9 @@ import pytest
 from gridloom.sim.ideal import lower_bound_cycles
 from gridloom.sim.unlimited import unlimited_cycles
 from gridloom.spec.config import PRESETS, Config
-from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.verif.cuda.traces import copy
 from gridloom.verif.sim import graphs
-from gridloom.verif.sim.machines import LEAST, SMALLEST, checked, settings
+from gridloom.verif.sim.machines import LEAST, SMALLEST, USUAL_SCHEDULERS, checked, settings
 from gridloom.verif.sim.programs import address, kernel, random_program, stencil, workload_of
 from gridloom.verif.sim.reference import workload_of as launches_of
 
@@ -31,7 +30,7 @@ def test_any_program_finishes_and_skipping_changes_nothing(name):
         config = MACHINES[name].updated(values)
         side = (3, 6, 24 if name == "default" else 5)[seed % 3]
         workload = random_program(seed, config, side=side, launches=10)
-        for scheduler in SCHEDULERS:
+        for scheduler in USUAL_SCHEDULERS:
             run = checked(workload, config, scheduler)
             assert lower_bound_cycles(workload, config) <= run.cycles
             if scheduler == "maestro":

@@ -11,9 +11,8 @@ from gridloom.sim.harness import simulate
 from gridloom.sim.ideal import ideal_cycles, lower_bound_cycles
 from gridloom.spec.errors import CheckError, InputError
 from gridloom.spec.nesting import Spawn
-from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.verif.marks import quick_at
-from gridloom.verif.sim.machines import NESTING, checked, settings
+from gridloom.verif.sim.machines import NESTING, USUAL_SCHEDULERS, checked, settings
 from gridloom.verif.sim.nests import Grid, launched, random_nest, sharing
 from gridloom.verif.sim.programs import random_program
 
@@ -42,7 +41,7 @@ def random_case(seed):
     return sharing(workload, rng) if seed % 3 == 0 else workload, config
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
+@pytest.mark.parametrize("scheduler", USUAL_SCHEDULERS)
 def test_each_kind_starts_soon_after_its_latency_and_the_host_follows_them_all(scheduler):
     asks = [(10, ORDERED, LEAF), (10, TAIL, LEAF), (20, ORDERED, LEAF), (30, DETACHED, LEAF)]
     workload = launched(Grid([40], {0: [*asks, (35, WAIT, None)]}), Grid([5]))
@@ -81,7 +80,7 @@ def test_random_nests_pass_the_checker_and_never_beat_the_bound(seed):
     workload, config = random_case(seed)
     bound = lower_bound_cycles(workload, config)
     assert bound <= ideal_cycles(workload, config)
-    for scheduler in SCHEDULERS:
+    for scheduler in USUAL_SCHEDULERS:
         run = checked(workload, config, scheduler)
         assert run.cycles >= bound
         assert run.counters["device_launches"] == len(workload.nested.launches)
@@ -93,7 +92,7 @@ def test_random_nests_pass_the_checker_and_never_beat_the_bound(seed):
 def test_idle_skipping_and_the_simulator_change_nothing(seed, other):
     workload, config = random_case(seed)
     options = {"idle_skip": False} if other == "stepwise" else {"simulator": other}
-    one, two = (simulate(workload, config, SCHEDULERS[seed], **how) for how in ({}, options))
+    one, two = (simulate(workload, config, USUAL_SCHEDULERS[seed], **how) for how in ({}, options))
     assert one.log.tolist() == two.log.tolist() and one.spawns.tolist() == two.spawns.tolist()
     assert (one.cycles, one.counters) == (two.cycles, two.counters)
 
@@ -105,7 +104,7 @@ def test_a_long_latency_and_a_long_child_are_no_stall():
     assert checked(workload, config, "barrier").cycles > 7_000_000_000
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
+@pytest.mark.parametrize("scheduler", USUAL_SCHEDULERS)
 def test_a_wait_for_no_children_is_answered_at_once(scheduler):
     workload = launched(Grid([9], {0: [(0, WAIT, None), (9, WAIT, None)]}), Grid([9]))
     spawns = checked(workload, CONFIG, scheduler).spawns
@@ -135,7 +134,7 @@ def test_a_full_queue_names_the_key_and_the_block():
         simulate(burst(33), CONFIG, "dats")
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
+@pytest.mark.parametrize("scheduler", USUAL_SCHEDULERS)
 def test_waiting_parents_that_fill_the_gpu_name_the_keys(scheduler):
     def parents(count):
         asks = dict.fromkeys(range(count), ((1, DETACHED, LEAF), (2, WAIT, None)))

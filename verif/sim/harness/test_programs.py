@@ -10,10 +10,9 @@ from gridloom.sim.harness import simulate
 from gridloom.sim.ideal import ideal_cycles, lower_bound_cycles
 from gridloom.spec.config import Config
 from gridloom.spec.errors import CheckError
-from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.spec.workload import Waypoint
 from gridloom.verif.cuda.traces import random_workload
-from gridloom.verif.sim.machines import SMALLEST, checked, settings
+from gridloom.verif.sim.machines import SMALLEST, USUAL_SCHEDULERS, checked, settings
 from gridloom.verif.sim.reference import workload_of
 
 WARP = (32, 0, 0)
@@ -30,7 +29,7 @@ def test_any_program_finishes_and_skipping_changes_nothing(machine):
         config = machine.updated(settings(seed) | {"link_latency": 1 + seed**2})
         workload = random_workload(seed, config)
         kinds.update(workload.waypoints["kind"])
-        for scheduler in SCHEDULERS:
+        for scheduler in USUAL_SCHEDULERS:
             run, slow = (checked(workload, config, scheduler, idle_skip=on) for on in (True, False))
             assert np.array_equal(run.log, slow.log) and np.array_equal(
                 run.transfers, slow.transfers
