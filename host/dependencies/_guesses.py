@@ -1,7 +1,8 @@
 """The launches on which SEER may speculate."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from math import prod
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..cuda.operations import Capture, Copy, HostWrite, Launch, Memset
 from ._contraction import bundles
 from ._foresee import Analyst, Foresight
 from ._graph import KINDS, DependencyGraph
-from ._pairs import Pair, count_rows, examine, may_conflict, rows_of
+from ._pairs import Pair, count_rows, examine, likeness, may_conflict, rows_of
 
 _WAVES = (0.5, 1, 4)
 """The most of the parent's blocks, for each that the machine holds, in each class but the last."""
@@ -35,13 +36,14 @@ def find_guesses(
     `together` is as for `foresee`, which gave `foresight`.
     """
     launches, analyst = foresight.graph.launches, Analyst()
-    pairs: dict[tuple[Launch, Launch], Pair | None] = {}
+    pairs: dict[Hashable, Pair | None] = {}
+    like = cache(partial(likeness, analyst))
     contexts: dict[tuple[object, ...], int] = {}
     guesses = {}
     for above, number in _neighbours(capture, foresight, analyst, together):
         progress("Finding what to guess", number, len(launches))
-        key = parent, child = launches[above], launches[number]
-        if key not in pairs:
+        parent, child = launches[above], launches[number]
+        if (key := (like(parent), like(child))) not in pairs:
             pairs[key] = examine(analyst, parent, child)
         if pair := pairs[key]:
             kernels = parent.module, parent.kernel, child.module, child.kernel

@@ -1,6 +1,7 @@
 """What the analysis can tell of two launches in a row: whether data hides their dependencies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -46,6 +47,14 @@ def examine(analyst: Analyst, parent: Launch, child: Launch) -> Pair | None:
     if _is_whole(binding, parents, active) or count_rows(reads, parents) > _MOST_ROWS:
         return None
     return Pair(tree, rows_of(reads, parents))
+
+
+def likeness(analyst: Analyst, launch: Launch) -> Hashable:
+    """Equal for launches that `examine` cannot tell apart, such as those of a loop's steps."""
+    whole = analyst.predict(launch)
+    static = analyst.footprint(launch, skip=_by_data(analyst, launch))
+    digests = (hashlib.sha256(each.boxes.tobytes()).digest() for each in (whole, static))
+    return launch.module, launch.kernel, launch.grid, *digests, frozenset(whole.covers.items())
 
 
 def _by_data(analyst: Analyst, launch: Launch) -> set[int]:
