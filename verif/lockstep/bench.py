@@ -32,6 +32,7 @@ class Bench(ABC):
         """Cycles since the run began."""
         self.model: Any = None
         self.wants_reset = False
+        self.lingering: dict[str, int] = {}
         self.lead_in = 0
         """The first sweep's cycles, which come on top of `cycles`."""
 
@@ -92,6 +93,10 @@ class Bench(ABC):
         """Take from a stream, or from an array of them, with back-pressure."""
         paces = [self.pace(**pace) for _ in range(count or 1)]
         self.drive(name + "_ready", paces[0] if count is None else lambda: [p() for p in paces])
+
+    def linger(self, name: str, cycles: int) -> None:
+        """Keep an input flow's payload on its pins for so many cycles after it was valid."""
+        self.lingering[name] = cycles
 
     def sweep(self, entries: int) -> None:
         """Drive the `sweep` port. Every pace, and so every source and sink, waits for its end."""

@@ -14,7 +14,7 @@ from cocotb.triggers import RisingEdge, Timer
 
 from ...spec.errors import CheckError
 from .job import Job, Outcome
-from .ports import describe
+from .ports import Wire, describe
 from .units import bench_for
 from .values import decode, differences, encode
 from .workplace import JOB_FILE, OUTCOME_FILE, PROGRESS_FILE
@@ -46,6 +46,7 @@ class _Run:
         self._outputs = [wire for wire in wires if not wire.inward]
         self._handles = {pin.name: dut[pin.name] for pin in pins if pin.inward}
         self._written: dict[str, int] = {}
+        self._kept_until: dict[str, int] = {}
         self._noise = Random(job.seed)
         self._error: Exception | None = None
         self._reported = 0.0
@@ -88,10 +89,18 @@ class _Run:
         self.dut.cycle.value = self.bench.now
         for wire in self._inputs:
             if wire.name in driven:
-                for pin, number in encode(wire, driven[wire.name], self._noise).items():
+                for pin, number in self._pins(wire, driven[wire.name]).items():
                     if self._written.get(pin) != number:
                         self._handles[pin].value = self._written[pin] = number
         return driven
+
+    def _pins(self, wire: Wire, value: Any) -> dict[str, int]:
+        now, cycles = self.bench.now, self.bench.lingering.get(wire.name)
+        if cycles and value is not None:
+            self._kept_until[wire.name] = now + cycles
+        elif wire.valid and now <= self._kept_until.get(wire.name, -1):
+            return {wire.valid.name: 0}
+        return encode(wire, value, self._noise)
 
     def _compare(self, sample: str, driven: dict[str, Any]) -> None:
         model = self.bench.model

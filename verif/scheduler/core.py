@@ -10,8 +10,9 @@ from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS
 from .goals import planned_cycles
 from .launcher.spawner import Spawner
-from .machines import EACH_ENGINE, LAUNCHERS, WITH_LAUNCHER
+from .machines import EACH_ENGINE, LAUNCHERS, WITH_LAUNCHER, WITH_SEER
 from .runs import Planner, Run
+from .seer.squasher import Squasher
 from .sms import Sms
 from .workloads import build_driver
 
@@ -22,7 +23,12 @@ _PORT_CYCLES = 2
 
 
 class CoreBench(Bench):
-    cases = {**EACH_ENGINE, **WITH_LAUNCHER, "smallest_launcher": LAUNCHERS["smallest"]}
+    cases = {
+        **EACH_ENGINE,
+        **WITH_LAUNCHER,
+        "smallest_launcher": LAUNCHERS["smallest"],
+        **WITH_SEER,
+    }
 
     def make_design(self) -> Core:
         return Core(self.case)
@@ -60,7 +66,9 @@ class CoreBench(Bench):
             Spawner(self, lambda: self.model.launcher) if self.case.device_slots else None
         )
         faults = [*IMAGE_FAULTS, BAD_LIST, "bad_retire", "block_fault"]
-        self._planner, self._sms = Planner(self, faults, self._spawner), Sms(self, self._spawner)
+        squasher = Squasher(self) if "seer" in self.case.engines else None
+        self._planner = Planner(self, faults, self._spawner, squasher)
+        self._sms = Sms(self, self._spawner, squasher)
 
     def may_end(self) -> bool:
         return self._run is None

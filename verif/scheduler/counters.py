@@ -3,7 +3,7 @@
 from ...golden.model import Record
 from ...golden.scheduler import counters as golden
 from ...hw.scheduler.counters import Counters
-from ...spec.registers import COUNTERS, CYCLE_COUNTERS, LAUNCHER_COUNTERS
+from ...spec.registers import COUNTERS, CYCLE_COUNTERS, LAUNCHER_COUNTERS, SEER_COUNTERS
 from ..lockstep import Bench
 
 _READ_SPACING = 4
@@ -13,6 +13,7 @@ class CountersBench(Bench):
     cases = {
         "ordinary": Record(counters=COUNTERS),
         "launcher": Record(counters={**COUNTERS, **LAUNCHER_COUNTERS}),
+        "seer": Record(counters={**COUNTERS, **LAUNCHER_COUNTERS, **SEER_COUNTERS}),
     }
     cycles = 4000
 

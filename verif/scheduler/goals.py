@@ -10,14 +10,17 @@ from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS
 from .launch_goals import LaunchGoals
 from .launcher.plans import OF_A_GRAPH, SPAWN_FAULTS, why_not
-from .machines import without_dats, without_maestro
+from .machines import too_few_tags, without_dats, without_maestro
 from .programs import Program, edge_count
+from .seer.goals import declare_core_points
+from .seer.squasher import EARLY_RETIREMENT
 
 RELAUNCH = "an image launched again"
 CROWD = "every SM is full"
 ABORT = "a restart without an error"
 ABORT_OVERLAP = "a restart while launches overlap"
 ABORT_NESTED = "a restart with live device grids"
+ABORT_EPISODE = "a restart in an episode"
 """The faults of runs that software gives up."""
 
 _MOST_NODES = 2400
@@ -40,6 +43,9 @@ class Goals:
     def __init__(self, bench: Bench, faults: Sequence[str]) -> None:
         self._bench, config = bench, bench.case
         self.launches = LaunchGoals(bench)
+        self.of_seer: list[str] = []
+        if "seer" in config.engines:
+            self.of_seer = declare_core_points(bench, lambda model: getattr(model, "core", model))
         self.faults = [fault for fault in faults if not _why_not(fault, config)]
         for fault in faults:
             bench.cover(f"ends in {fault}", waive=_why_not(fault, config))
@@ -96,7 +102,8 @@ def planned_cycles(config: Config) -> int:
     graphs = 2500 + 5 * (large_graph(config) or 0) if "dats" in config.engines else 0
     launches = 2000 if "maestro" in config.engines else 0
     nests = 4000 if config.device_slots else 0
-    return 2500 + 4 * config.slots + sweeps + graphs + launches + nests
+    guesses = 8000 if "seer" in config.engines else 0
+    return 2500 + 4 * config.slots + sweeps + graphs + launches + nests + guesses
 
 
 def _is_full(reader: Any) -> bool:
@@ -115,6 +122,8 @@ def _why_not(fault: str, config: Config) -> str | None:
         return why_not(fault, config) or (without_dats(config) if fault == OF_A_GRAPH else None)
     if fault == "bad_shape" and capacity(config)[1:] == (255, 4095, 4095):
         return "every shape fits"
+    if fault in (EARLY_RETIREMENT, ABORT_EPISODE):
+        return too_few_tags(config)
     if fault in (BAD_LIST, ABORT_OVERLAP):
         return without_maestro(config)
     if fault == "write_error" and without_maestro(config):

@@ -4,7 +4,7 @@ from random import Random
 
 from ...golden.model import Record
 from ...golden.scheduler.shapes import SHAPE_FIELDS
-from ...spec.config import Config
+from ...spec.config import ENGINES, Config
 from ...spec.errors import InputError
 from ...spec.resources import capacity
 from ..sizes import LEAST_MAESTRO
@@ -81,6 +81,22 @@ WITH_LAUNCHER = {
 }
 """With no engine, with DATS and with both."""
 
+SPECULATING = {
+    "smallest": FEWEST_QUEUES.updated({"engines": "maestro,seer", "sms": 1, "blocks_per_sm": 1}),
+    "tiny": TINY.updated({"engines": "maestro,seer"}),
+    "ordinary": Config(engines=ENGINES),
+}
+"""The cases of SEER's units."""
+
+SEQUENCED = {**QUEUED, "seer": SPECULATING["tiny"]}
+"""The cases of those units of the command queues that SEER changes."""
+
+WITH_SEER = {
+    "seer": SPECULATING["tiny"],
+    "seer_launcher": LAUNCHERS["tiny"].updated({"engines": ENGINES}),
+}
+"""With only BlockMaestro, and with everything."""
+
 
 def check_launcher(config: Config) -> None:
     if not config.device_slots:
@@ -105,6 +121,11 @@ def without_dats(config: Config) -> str | None:
 def without_maestro(config: Config) -> str | None:
     """The same for BlockMaestro."""
     return None if "maestro" in config.engines else "there is no BlockMaestro"
+
+
+def too_few_tags(config: Config) -> str | None:
+    """The waiver of a cover point that needs blocks to start beside their parents."""
+    return "there are too few tags" if config.slots < 3 else None
 
 
 def random_needs(rng: Random, config: Config) -> Record:

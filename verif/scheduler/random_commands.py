@@ -3,10 +3,11 @@
 from random import Random
 
 from ...golden.scheduler.commands import ARRAYS
+from ...golden.scheduler.seer.predictor import LINES as WEIGHT_LINES
 from ...golden.scheduler.shapes import SHAPE_FIELDS
 from ...spec import image
 from ...spec.config import Config
-from ...spec.image import Opcode
+from ...spec.image import SEER_OPCODES, Opcode
 from ...spec.resources import capacity
 from .machines import random_needs
 
@@ -22,6 +23,11 @@ _NEVER_ZERO = {Opcode.GRID: ("x", "y", "z"), Opcode.GRAPH: ("node_count", "recor
 _RECORD_LINES = 1 << 28
 
 
+def opcodes_of(config: Config) -> list[Opcode]:
+    """Those that its command queues know."""
+    return [opcode for opcode in Opcode if opcode not in SEER_OPCODES or "seer" in config.engines]
+
+
 def sound_fields(rng: Random, config: Config, opcode: Opcode) -> Fields:
     fields = {
         name: rng.choice([rng.getrandbits(width), 1 << rng.randrange(width)])
@@ -34,6 +40,8 @@ def sound_fields(rng: Random, config: Config, opcode: Opcode) -> Fields:
         fields |= vars(random_needs(rng, config))
     if opcode == Opcode.GRAPH:
         fields["record_lines"] %= _RECORD_LINES
+    if opcode == Opcode.WEIGHTS:
+        fields["line"] = min(fields["line"], WEIGHT_LINES - 1)
     return fields | {name: fields[name] or 1 for name in _NEVER_ZERO.get(opcode, ())}
 
 
@@ -41,8 +49,9 @@ def flaws(rng: Random, config: Config, fields: Fields) -> dict[str, int]:
     """For each field that can spoil a sound command, a value that does."""
     opcode = Opcode(fields["opcode"])
     layout = image.COMMANDS[opcode]
+    unknown = {0, *(opcode | 8 << bit for bit in range(5)), *SEER_OPCODES} - {*opcodes_of(config)}
     found = {
-        "opcode": rng.choice([0, opcode | 8 << rng.randrange(5)]),
+        "opcode": rng.choice(sorted(unknown)),
         "version": image.VERSION ^ 1 << rng.randrange(layout["version"]),
         **dict.fromkeys(_NEVER_ZERO.get(opcode, ()), 0),
     }
@@ -51,6 +60,8 @@ def flaws(rng: Random, config: Config, fields: Fields) -> dict[str, int]:
     for name, count in _counts(config, opcode).items():
         if count < 1 << layout[name]:
             found[name] = fields[name] | 1 << rng.randrange(count.bit_length() - 1, layout[name])
+    if opcode == Opcode.WEIGHTS:
+        found["line"] = rng.choice([WEIGHT_LINES, rng.randrange(WEIGHT_LINES, 1 << layout["line"])])
     if opcode == Opcode.GRAPH and rng.random() < 0.5:
         found["record_lines"] = fields["record_lines"] | _RECORD_LINES << rng.randrange(4)
     if opcode == Opcode.GRID:

@@ -13,7 +13,7 @@ from ...spec.registers import (
     registers_of,
 )
 from ..lockstep import Bench
-from .machines import LAUNCHERS, MACHINES
+from .machines import LAUNCHERS, MACHINES, WITH_SEER
 
 _OFTEN_WRITTEN = [REGISTERS[name].offset for name in ("doorbell", "control", "irq_status")]
 _TOTAL_DELAY = 3
@@ -24,6 +24,7 @@ class RegisterFileBench(Bench):
         "smallest": MACHINES["smallest"],
         "ordinary": MACHINES["ordinary"],
         "launcher": LAUNCHERS["tiny"],
+        **WITH_SEER,
     }
     cycles = 3000
 

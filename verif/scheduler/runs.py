@@ -7,6 +7,7 @@ from ...spec.errors import CheckError
 from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS, corrupt, corrupt_lists
 from .goals import (
+    ABORT_EPISODE,
     ABORT_NESTED,
     ABORT_OVERLAP,
     CROWD,
@@ -20,6 +21,9 @@ from .launcher.plans import CHAIN, OF_A_GRAPH, SPAWN_FAULTS, TWO_ROOTS, Plan, ra
 from .launcher.spawner import Spawner
 from .programs import Program, edge_count, random_program
 from .schedule import Schedule
+from .seer.guess_log import GuessLog
+from .seer.guesses import Guesses, random_guesses
+from .seer.squasher import AFTER, BEFORE, EARLY_RETIREMENT, LATE, SQUASH_FAULTS, Squasher
 from .workloads import Launches, random_launches
 
 _SMALL = 300
@@ -28,6 +32,7 @@ _SYMPTOMS = {
     BAD_LIST: {"bad_graph"},
     # An update too many may find that its node has left the window.
     "underflow": {"underflow", "bad_graph"},
+    **{fault: {"bad_squash"} for fault in SQUASH_FAULTS},
 }
 
 
@@ -35,12 +40,12 @@ _SYMPTOMS = {
 class Run:
     """One doorbell. `words` is its memory, and `fault` the error that it is meant to end in."""
 
-    program: Program | Launches
+    program: Program | Launches | Guesses
     words: dict[int, int]
     fault: str | None
     launch_latency: int
     level_bound: int
-    schedule: Schedule | LaunchLog | None
+    schedule: Schedule | LaunchLog | GuessLog | None
     deadline: int
     plan: Plan | None = None
     """With a launcher, what its blocks do."""
@@ -49,9 +54,16 @@ class Run:
 class Planner:
     """Chooses runs at random, favouring those that a cover point still needs."""
 
-    def __init__(self, bench: Bench, faults: Sequence[str], spawner: Spawner | None) -> None:
+    def __init__(
+        self,
+        bench: Bench,
+        faults: Sequence[str],
+        spawner: Spawner | None,
+        squasher: Squasher | None,
+    ) -> None:
+        faults = [*faults, *SQUASH_FAULTS] if squasher else faults
         self.goals = Goals(bench, [*faults, *SPAWN_FAULTS] if spawner else faults)
-        self._spawner = spawner
+        self._spawner, self._squasher = spawner, squasher
         self._bench, self._rng, self._config = bench, bench.rng, bench.case
         self._kinds = ["grid", "graph", "graph"] if "dats" in self._config.engines else ["grid"]
         self._repeatable: Run | None = None
@@ -68,7 +80,9 @@ class Planner:
         else:
             if begun and rng.random() < (0.7 if needed else 0.2 * (not missed)):
                 fault = rng.choice(needed or self.goals.faults)
-            program = self._doomed_program(fault) if fault else self._sound_program(missed)
+            program = (
+                self._doomed_program(fault) if fault else self._sound_program(missed, begun=begun)
+            )
             words = program.words()
             if fault and fault in IMAGE_FAULTS:
                 corrupt(words, program.image, fault, rng)
@@ -76,9 +90,11 @@ class Planner:
                 corrupt_lists(words, program.list_lines())
 
         latency, bound = rng.choice([0, 0, 1, 30]), rng.choice([0, 0, 1, 2, 5])
-        schedule: Schedule | LaunchLog | None = None
+        schedule: Schedule | LaunchLog | GuessLog | None = None
         if isinstance(program, Launches):
             schedule = LaunchLog(program, latency, bound)
+        elif isinstance(program, Guesses):
+            schedule = GuessLog(self._config, program.queues)
         elif fault not in IMAGE_FAULTS:
             schedule = Schedule(self._config, program, bound)
         deadline = self._bench.now + 20_000 + 100 * program.size()
@@ -97,7 +113,9 @@ class Planner:
         expected = _SYMPTOMS.get(run.fault or "", {run.fault})
         cause = f"the fault was {run.fault}" if run.fault else "nothing was wrong"
         self._bench.require(errors <= expected, f"error {', '.join(sorted(errors))}, but {cause}")
-        if run.fault in errors or run.fault == BAD_LIST:
+        if self._squasher and run.fault in SQUASH_FAULTS:
+            self._bench.require(self._squasher.provoked, "error bad_squash, but nothing was wrong")
+        if run.fault in errors or run.fault in (BAD_LIST, *SQUASH_FAULTS):
             self._bench.hit(f"ends in {run.fault}")
 
     def completed(self, run: Run) -> int:
@@ -107,6 +125,9 @@ class Planner:
         """
         if run.schedule is None:
             raise CheckError(f"an image that should cause {run.fault} ran to its end")
+        self._bench.require(
+            not (self._squasher and self._squasher.provoked), f"{run.fault} went unnoticed"
+        )
         run.schedule.end()
         device_blocks, idle = 0, {}
         if self._spawner:
@@ -116,6 +137,8 @@ class Planner:
         if isinstance(run.program, Program):
             self.goals.completed(run.program, run.level_bound)
             self._repeatable = run if run.schedule.dispatched < _SMALL else None
+        elif isinstance(run.program, Guesses):
+            changed -= {*run.program.counters}
         elif isinstance(run.schedule, LaunchLog):
             run.schedule.check_stamps(run.words, idle)
             self.goals.launches.completed(run.program)
@@ -124,8 +147,12 @@ class Planner:
         self._bench.require(not changed, "memory is not as it was before")
         return run.schedule.dispatched + device_blocks
 
-    def _sound_program(self, missed: list[str]) -> Program | Launches:
+    def _sound_program(self, missed: list[str], *, begun: bool) -> Program | Launches | Guesses:
         rng, large, goals = self._rng, large_graph(self._config), self.goals
+        if self._squasher:
+            wanted = set(missed).intersection([*goals.of_seer, BEFORE, AFTER, LATE])
+            if not begun or rng.random() < (0.6 if wanted else 0.1 if missed else 0.7):
+                return random_guesses(rng, self._config, launches=rng.choice([4, 10, 14]))
         if "maestro" in self._config.engines:
             wanted = set(missed).intersection([*goals.launches.names, TWO_ROOTS])
             if rng.random() < (0.9 if wanted else 0.1 if missed else 0.6):
@@ -141,8 +168,10 @@ class Planner:
         most = min(2 * self._config.slots + 4, _SMALL) if kind == "grid" else 40
         return kind, self._rng.randint(1, self._rng.choice([2, 12, most]))
 
-    def _doomed_program(self, fault: str) -> Program | Launches:
+    def _doomed_program(self, fault: str) -> Program | Launches | Guesses:
         rng, queued = self._rng, "maestro" in self._config.engines
+        if fault in (EARLY_RETIREMENT, ABORT_EPISODE):
+            return random_guesses(rng, self._config, launches=6)
         if fault == OF_A_GRAPH:
             return self._graph_with_a_block()
         if fault in SPAWN_FAULTS:
@@ -176,8 +205,8 @@ class Planner:
                 return launches
 
 
-def _is_serial(program: Program | Launches) -> bool:
+def _is_serial(program: Program | Launches | Guesses) -> bool:
     """Each of its launches follows the completion of the one before."""
-    if isinstance(program, Program):
-        return True
+    if not isinstance(program, Launches):
+        return isinstance(program, Program)
     return program.wish.scheduler == "prelaunch" and not program.wish.streams

@@ -11,6 +11,7 @@ from ..bus.axi_host import Host
 from ..lockstep import Bench
 from .launcher.ledger import Ledger
 from .runs import Run
+from .seer.guess_log import GuessLog
 
 _OVERFLOW_COUNTERS = ("pending_updates", "spills", "streamed_lists", "voided_lists")
 _PATIENCE = 20_000
@@ -86,6 +87,13 @@ class Software:
         self._bench.require(
             bool(grids) <= peak <= most, f"`device_peak` is {peak} of {grids} grids"
         )
+
+    async def check_seer(self, schedule: object) -> None:
+        totals = schedule.counters if isinstance(schedule, GuessLog) else {}
+        for name in ("speculated", "squashes"):
+            count, total = await self._read(f"{name}_low"), totals.get(name, 0)
+            self._bench.require(count == total, f"`{name}` is {count}, not {total}")
+        await self._read("throttled_low")  # for the comparison with the model
 
     async def restart(self) -> None:
         await self._read("error_retire")

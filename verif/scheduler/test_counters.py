@@ -6,7 +6,7 @@ from gridloom.verif.lockstep import Job, bench_of, run_job
 from gridloom.verif.marks import slow_at
 
 
-@pytest.mark.parametrize("case", slow_at(bench_of("counters").cases, "launcher"))
+@pytest.mark.parametrize("case", slow_at(bench_of("counters").cases, "launcher", "seer"))
 def test_lock_step(case, tmp_path):
     outcome = run_job(Job("counters", case), tmp_path)
     assert outcome.passed, outcome.report()

@@ -6,7 +6,9 @@ from gridloom.verif.lockstep import Job, bench_of, run_job
 from gridloom.verif.marks import slow_at
 
 
-@pytest.mark.parametrize("case", slow_at(bench_of("register_file").cases, "launcher"))
+@pytest.mark.parametrize(
+    "case", slow_at(bench_of("register_file").cases, "launcher", "seer", "seer_launcher")
+)
 def test_lock_step(case, tmp_path):
     outcome = run_job(Job("register_file", case), tmp_path)
     assert outcome.passed, outcome.report()

@@ -9,7 +9,7 @@ CASES = bench_of("scheduler").cases
 # The core's test takes these machines to every cover point. Here each must reach one.
 BRIEF = {"dats": "a spill", "maestro": "a line of counters is evicted"}
 BRIEF |= {"launcher": "a tail", "dats_launcher": "a tail"}
-LONG = ("ordinary", "tiny_launcher")
+LONG = ("ordinary", "tiny_launcher", "seer", "seer_launcher", "ordinary_seer")
 
 
 @pytest.mark.parametrize("case", slow_at(CASES, *LONG, "dats_launcher"))
@@ -20,3 +20,9 @@ def test_lock_step(case, tmp_path):
     outcome = run_job(job, tmp_path)
     assert outcome.passed, outcome.report()
     assert case not in BRIEF or BRIEF[case] in outcome.hits
+
+
+def test_a_brief_run_with_seer(tmp_path):
+    outcome = run_job(Job("scheduler", config=CASES["seer"], length=0.05), tmp_path)
+    assert outcome.passed, outcome.report()
+    assert {"a block passes", "a squash before the commit"} <= outcome.hits.keys()

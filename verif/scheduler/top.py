@@ -12,10 +12,11 @@ from ...spec.registers import ERRORS
 from ..bus.axi_memory import ReadSlave, WriteSlave
 from ..lockstep import Bench
 from .faults import BAD_LIST
-from .goals import ABORT, ABORT_NESTED, ABORT_OVERLAP, planned_cycles
+from .goals import ABORT, ABORT_EPISODE, ABORT_NESTED, ABORT_OVERLAP, planned_cycles
 from .launcher.spawner import Spawner
-from .machines import EACH_ENGINE, MACHINES, WITH_LAUNCHER
+from .machines import EACH_ENGINE, MACHINES, SPECULATING, WITH_LAUNCHER, WITH_SEER
 from .runs import Planner, Run
+from .seer.squasher import Squasher
 from .sms import Sms
 from .software import Software
 from .workloads import build_driver
@@ -24,7 +25,13 @@ _DRAIN_CYCLES = 20_000
 
 
 class SchedulerBench(Bench):
-    cases = {**EACH_ENGINE, "ordinary": MACHINES["ordinary"], **WITH_LAUNCHER}
+    cases = {
+        **EACH_ENGINE,
+        "ordinary": MACHINES["ordinary"],
+        **WITH_LAUNCHER,
+        **WITH_SEER,
+        "ordinary_seer": SPECULATING["ordinary"],
+    }
 
     def make_design(self) -> Scheduler:
         return Scheduler(self.case)
@@ -41,8 +48,15 @@ class SchedulerBench(Bench):
         if self.case.device_slots:
             faults.append(ABORT_NESTED)
             self._spawner = Spawner(self, lambda: self.model.core.launcher)
-        self._planner, self._sms = Planner(self, faults, self._spawner), Sms(self, self._spawner)
-        self._between_runs = self._overlapping = self._nested = self._running = False
+        squasher = None
+        if "seer" in self.case.engines:
+            faults.append(ABORT_EPISODE)
+            squasher = Squasher(self, flat=True)
+        self._planner = Planner(self, faults, self._spawner, squasher)
+        self._sms = Sms(self, self._spawner, squasher)
+        self._between_runs = self._running = False
+        self._ripe: dict[str, object] = {}
+        """For each restart that waits for its moment, whether that has come."""
         self.cover("round robin", lambda m: m.dispatch and not m.registers.settings.most_room)
         self.cover("most room", lambda m: m.dispatch and m.registers.settings.most_room)
         self.cover("a counter read in a run", lambda m: m.counters.total and m.events.busy_cycles)
@@ -71,12 +85,14 @@ class SchedulerBench(Bench):
         self._sms.step(ports, doorbell=core.doorbell is not None)
         self._planner.goals.see(core)
         self._running = core.commands.busy or core.doorbell is not None
-        self._overlapping = core.has_maestro and core.commands.started & ~core.commands.leading > 0
-        if self._overlapping and ports.registers.restart:
-            self.hit(f"ends in {ABORT_OVERLAP}")
-        self._nested = core.launcher.held != 0
-        if self._nested and ports.registers.restart:
-            self.hit(f"ends in {ABORT_NESTED}")
+        self._ripe = {
+            ABORT_OVERLAP: core.has_maestro and core.commands.started & ~core.commands.leading,
+            ABORT_NESTED: core.launcher.held,
+            ABORT_EPISODE: core.has_seer and core.seer.attempts.held,
+        }
+        for abort, ripe in self._ripe.items():
+            if ripe and ports.registers.restart:
+                self.hit(f"ends in {abort}")
 
     async def _script(self, dut: Any) -> None:
         software, restarted = self._software, False
@@ -109,8 +125,8 @@ class SchedulerBench(Bench):
             await ClockCycles(dut.clk, self.rng.randint(1, 150))
             self.hit(f"ends in {ABORT}")
             return False
-        if run.fault in (ABORT_OVERLAP, ABORT_NESTED):
-            while self._running and not self._is_ripe(run.fault) and self.now < run.deadline:
+        if run.fault in self._ripe:
+            while self._running and not self._ripe[run.fault] and self.now < run.deadline:
                 await ClockCycles(dut.clk, 1)
             return False
         if errors := await self._software.wait_for_end(run):
@@ -121,7 +137,6 @@ class SchedulerBench(Bench):
         await self._software.check_counters(blocks)
         if self._spawner:
             await self._software.check_launcher(self._spawner.ledger)
+        if "seer" in self.case.engines:
+            await self._software.check_seer(run.schedule)
         return True
-
-    def _is_ripe(self, abort: str | None) -> bool:
-        return self._overlapping if abort == ABORT_OVERLAP else self._nested

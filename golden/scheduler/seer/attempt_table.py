@@ -1,5 +1,6 @@
 """The attempt table of docs/timing/seer.md."""
 
+from collections import deque
 from typing import Any
 
 from ....spec.config import Config
@@ -8,7 +9,6 @@ from ...bus.arbiter import Arbiter
 from ...model import ANY, Input, Model, Record, wire
 from ..queues.masks import mask
 
-OUTCOME_CYCLES = 3
 CENSUS_CYCLES = 4
 """From a survey's last visit to `surveyed`."""
 
@@ -20,6 +20,7 @@ def bin_of(block: Record, axis: Record) -> int:
 class AttemptTable(Model):
     """Marks the blocks of an episode, and dispatches again those that are squashed."""
 
+    sweep = Input()
     first = Input()
     retired = Input()
     squash = Input()
@@ -34,19 +35,26 @@ class AttemptTable(Model):
         self.tags = config.slots
         self.firsts: dict[int, Record] = {}
         self.notes: dict[int, Record] = {}
-        self.running, self.early = set[int](), set[int]()
-        self.unproven, self.undone = set[int](), set[int]()
+        self.running, self.unproven, self.undone = set[int](), set[int](), set[int]()
         self.distances: dict[int, int] = {}
         """By bin."""
-        self.outcomes: dict[int, Record] = {}
-        """By the cycle in which they are due."""
-        self.picked: int | None = None
-        self.reissue: Record | None = None
-        self.was_open = self.speculated = self.squashed = self.bad_squash = False
-        self.surveyed_at: int | None = None
+        self.was_open = self.speculated = False
+        self.retiring: int | None = None
+        self.found: Record | None = None
+        """The end of a block that was looked up in the cycle before."""
+        self.result: Record | None = None
+        """The same a cycle later, with `early`."""
+        self.line: deque[int] = deque()
+        self.held: set[int] = set()
+        self.reissue: int | None = None
+        self.again: Record | None = None
+        """What the reissue offers."""
+        self.unvisited: deque[int] = deque()
         self.visited: Record | None = None
+        self.surveyed_at: int | None = None
         self.counted: list[int] = []
         """The bin of each tag that counts in the survey."""
+        self.looked_up_at = -3
         self.arbiter = self.part(
             Arbiter(clients=2), requests="offers", granted_ready="dispatch_ready"
         )
@@ -55,7 +63,7 @@ class AttemptTable(Model):
     def offers(self) -> list[Record | None]:
         first, episode = self.first, self.episode
         early = bool(first and episode.open and first.from_grid and first.slot == episode.slot)
-        return [first and first.block.but(speculative=early), self.reissue]
+        return [first and first.block.but(speculative=early), self.again]
 
     @wire
     def first_ready(self) -> bool:
@@ -67,15 +75,27 @@ class AttemptTable(Model):
 
     @wire
     def squash_ready(self) -> bool:
-        return self.retired is None
+        return self.retiring is None and (self.reissue is None or self.again is not None)
+
+    @wire
+    def squashed(self) -> bool:
+        return bool(self.result and self.result.outcome and self.result.squash)
+
+    @wire
+    def bad_squash(self) -> bool:
+        result = self.result
+        if not result:
+            return False
+        return not self.squashed if result.squash else bool(result.early or result.undone)
 
     @wire
     def outcome(self) -> Record | None:
-        return self.outcomes.get(self.now)
+        return self.result and self.result.outcome
 
     @wire
     def idle(self) -> bool:
-        return self.picked is None and not self.reissue and not self.outcomes
+        waiting = self.line or self.reissue is not None or self.retiring is not None
+        return not waiting and self.now > self.looked_up_at + 2
 
     @wire
     def surveyed(self) -> bool:
@@ -89,11 +109,8 @@ class AttemptTable(Model):
 
     def tick(self) -> None:
         self._tick_survey()
-        picked = self._tick_reissue()
-        self._tick_ends()
-        self.undone -= {picked}
-        if self.commit:
-            self.early.clear()
+        reissued = self._tick_line()
+        self._tick_lookup(reissued)
         self.was_open = bool(self.episode.open)
         if self.cleared:
             self.distances[self.cleared.bin] = self.cleared.distance
@@ -105,46 +122,62 @@ class AttemptTable(Model):
         if self.visited and self.visited.from_grid and self.episode.ahead >> self.visited.slot & 1:
             self.counted.append(bin_of(self.visited.block, self.episode.parent))
         self.visited = None
-        if self.surveyed_at is not None:
-            tag = self.now - (self.surveyed_at - CENSUS_CYCLES - self.tags + 1)
+        if self.unvisited and self.reissue is None:
+            tag = self.unvisited.popleft()
             self.visited = self.firsts[tag] if tag in self.running else None
+            self.surveyed_at = None if self.unvisited else self.now + CENSUS_CYCLES
         if self.survey:
-            self.surveyed_at, self.counted = self.now + self.tags + CENSUS_CYCLES, []
+            self.unvisited, self.surveyed_at, self.counted = deque(range(self.tags)), None, []
 
-    def _tick_reissue(self) -> int | None:
-        """Give the tag that is picked in this cycle."""
-        if self.picked is not None:
-            self.reissue, self.picked = self.firsts[self.picked].block.but(speculative=False), None
-        elif not self.reissue:
-            self.picked = min(self.undone - self.early, default=None)
+    def _tick_line(self) -> int | None:
+        """Give the tag of a reissue that fires."""
+        reissued, joining = None, self.result if self.squashed else None
+        if self.reissue is None:
+            if self.line and self.line[0] not in self.held and not joining:
+                self.reissue = self.line.popleft()
+        elif not self.again:
+            if self.retiring is None:
+                self.again = self.firsts[self.reissue].block.but(speculative=False)
         elif self.arbiter.requests_ready[1]:
-            self.reissue = None
-        return self.picked
+            reissued, self.reissue, self.again = self.reissue, None, None
 
-    def _tick_ends(self) -> None:
-        """Take this cycle's squash or retirement."""
-        self.outcomes.pop(self.now, None)
-        squashing = self.fires("squash")
-        tag = self.squash if squashing else self.retired
-        self.squashed = squashing and tag in self.unproven
-        if tag in self.unproven:
-            self.outcomes[self.now + OUTCOME_CYCLES] = self.notes[tag].but(squashed=squashing)
-        if squashing:
-            self.bad_squash = not self.squashed
-        else:
-            self.bad_squash = tag in self.early or tag in self.undone
-            for flagged in (self.running, self.early, self.undone):
-                flagged.discard(tag)
-        self.unproven.discard(tag)
-        if self.squashed:
-            self.undone.add(tag)
+        if joining and joining.early:
+            self.line.append(joining.tag)
+            self.held.add(joining.tag)
+        elif joining:
+            self.line.appendleft(joining.tag)
+        if not self.episode.open:
+            self.held.clear()
+        return reissued
+
+    def _tick_lookup(self, reissued: int | None) -> None:
+        found, episode = self.found, self.episode
+        early = found and found.outcome and episode.open and found.slot == episode.slot
+        self.result, self.found = found and found.but(early=bool(early)), None
+        if self.fires("squash") or not self.squash_ready:
+            self.looked_up_at = self.now
+        if self.retiring is not None:
+            self.found = self._end(self.retiring, squash=False)
+            self.running.discard(self.retiring)
+            self.undone.discard(self.retiring)
+        elif self.fires("squash"):
+            self.found = self._end(self.squash, squash=True)
+            self.undone |= {self.squash} if self.found.outcome else set()
+        self.undone -= {reissued}
+        self.retiring = self.retired
+
+    def _end(self, tag: int, *, squash: bool) -> Record:
+        found = Record(tag=tag, squash=squash, undone=tag in self.undone, outcome=None)
+        if tag not in self.unproven:
+            return found
+        self.unproven.remove(tag)
+        return found.but(outcome=self.notes[tag].but(squashed=squash), slot=self.firsts[tag].slot)
 
     def _start(self, block: Record) -> None:
         self.firsts[block.tag] = self.first
         self.running.add(block.tag)
         if block.speculative:
             self.speculated, own = True, bin_of(block, self.episode.own)
-            self.early.add(block.tag)
             self.unproven.add(block.tag)
             self.notes[block.tag] = Record(
                 context=self.episode.context, bin=own, distance=self.distances[own]

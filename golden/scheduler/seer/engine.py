@@ -53,6 +53,7 @@ class Seer(Model):
         )
         self.attempts = self.part(
             AttemptTable(config),
+            sweep="sweep",
             first="first",
             retired="retired",
             squash="squash",

@@ -10,7 +10,7 @@ CLEARING_CYCLES = CONTEXTS * BINS
 
 
 @dataclass
-class _Context:
+class Context:
     credit: int = 0
     tallies: list[int] = field(default_factory=lambda: [0] * CLASSES)
     standings: list[Standing] = field(default_factory=lambda: [Standing.UNSEEN] * BINS)
@@ -26,7 +26,7 @@ class History(Model):
 
     def __init__(self) -> None:
         super().__init__()
-        self.contexts: defaultdict[int, _Context] = defaultdict(_Context)
+        self.contexts: defaultdict[int, Context] = defaultdict(Context)
         self.clear_at = 0
         self.past: Record | None = None
 

@@ -71,12 +71,12 @@ class Spawner:
         for word in self._written:
             del self._words[word]
 
-    def dispatch(self, block: Record, *, from_graph: bool) -> bool:
-        """Whether the block is the device's."""
+    def dispatch(self, block: Record, *, from_graph: bool, quiet: bool = False) -> bool:
+        """Whether the block is the device's. A `quiet` one asks for nothing."""
         grid = self.ledger.dispatch(block)
         counts = not grid.parent if self.plan.mood == plans.EACH else grid.parent or not self._begun
         first = bool(counts) and grid not in self._begun
-        if from_graph == (self.plan.mood == plans.OF_A_GRAPH):
+        if not quiet and from_graph == (self.plan.mood == plans.OF_A_GRAPH):
             self._begun.add(grid)
             self._scripts[block.tag] = deque(self._script(grid, first=first))
         self._may_wait -= {block.tag}

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import engine as golden
+from ....golden.scheduler.maestro._launches import COUNTERS, TURNS
 from ....golden.scheduler.queues.masks import members
 from ....host.driver import build_image
 from ....hw.scheduler.maestro.engine import READERS, Maestro
 from ....spec.config import ENCODINGS, PRIORITIES, Config
 from ....spec.image import COUNTER_ALIGNMENT, RANGE_ITEM, pack
-from ._bench import BRISK, MaestroBench
+from ._bench import BRISK, SMALLEST, MaestroBench
 from ._engine_points import AT_EVERY_SIZE, WITH_SMALL_BUFFERS
 from ._ledger import Ledger
 from ._memory import PortedMemory
@@ -51,6 +52,7 @@ class MaestroEngineBench(MaestroBench):
     answers nothing until every launch has completed.
     """
 
+    cases = {**MaestroBench.cases, "seer": SMALLEST.updated({"engines": "maestro,seer"})}
     cycles = 4000
 
     def __init__(
@@ -89,6 +91,10 @@ class MaestroEngineBench(MaestroBench):
         self.drive("responses", lambda: [self._response(client) for client in clients])
         self.sink("write", rates=BRISK)
         self.drive("writes_idle", lambda: self._memory.settled)
+        if "seer" in config.engines:
+            self.source("vouched", self._vouch, rates=[0, 0.1, 1])
+            self.cover("a child meets SEER's", lambda m: m.vouched and m.expander.child)
+            self.cover("SEER's child is taken", lambda m: m.fires("vouched"))
 
         self.cover_all(AT_EVERY_SIZE)
         for name, when in WITH_SMALL_BUFFERS.items():
@@ -155,6 +161,15 @@ class MaestroEngineBench(MaestroBench):
 
     def _response(self, client: int) -> int | None:
         return None if self._frozen and not self._finishing else self._memory.response(client)
+
+    def _vouch(self) -> Record | None:
+        """A child that changes nothing, as its launch is void."""
+        slots = members(self.model.leading & self.model.started & ~self.model.finished)
+        if not slots or self._frozen:
+            return None
+        slot = self.rng.choice(slots)
+        turn = (self.model.turns[slot] - 1) % TURNS
+        return Record(counter=self.rng.randrange(COUNTERS), slot=slot, turn=turn)
 
     def _retire(self) -> Record | None:
         self._retiring: Record | None = None

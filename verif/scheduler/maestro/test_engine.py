@@ -6,7 +6,7 @@ from gridloom.verif.lockstep import Job, bench_of, run_job
 from gridloom.verif.marks import slow_at
 
 
-@pytest.mark.parametrize("case", slow_at(bench_of("maestro").cases, "default"))
+@pytest.mark.parametrize("case", slow_at(bench_of("maestro").cases, "default", "seer"))
 def test_lock_step(case, tmp_path):
     outcome = run_job(Job("maestro", case), tmp_path)
     assert outcome.passed, outcome.report()

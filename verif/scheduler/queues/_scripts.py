@@ -8,7 +8,7 @@ from ....golden.bus.line_reader import LINES
 from ....golden.model import Record
 from ....golden.scheduler.queues.sequencer import COMMAND_BYTES
 from ....spec.config import Config
-from ....spec.image import LINE_BYTES, Opcode
+from ....spec.image import LINE_BYTES, SEER_OPCODES, Opcode
 from ..random_commands import Fields, flaws, lines_of, sound_fields
 
 _SPACING = 1 << 12
@@ -45,6 +45,8 @@ def random_script(rng: Random, config: Config, *, flawed: bool) -> Script:
             cycle = add(queue, Opcode.UNTIL, cycle=rng.randrange(200))["cycle"]
         if rng.random() < 0.3:
             add(queue, Opcode.LINK)
+        if "seer" in config.engines and rng.random() < 0.5:
+            add(queue, rng.choice(SEER_OPCODES))
         launch = Record(**add(queue, kind, overlap=rng.choice([0, 1, 31])))
         script.launches[queue].append(launch.but(awaited=awaited, count=count, cycle=cycle))
 

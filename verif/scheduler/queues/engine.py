@@ -8,14 +8,14 @@ from ....golden.scheduler.queues.masks import mask, members
 from ....hw.scheduler.queues.engine import CommandQueues
 from ....spec.image import STAMPS, Opcode
 from ...lockstep import Bench
-from ..machines import QUEUED, without_dats
+from ..machines import SEQUENCED, without_dats
 from ._scripts import Script, random_script
 
 _PATIENCE = 10_000
 
 
 class CommandQueuesBench(Bench):
-    cases = QUEUED
+    cases = SEQUENCED
     cycles = 2000
 
     def make_design(self) -> CommandQueues:
@@ -61,6 +61,9 @@ class CommandQueuesBench(Bench):
         }.items():
             self.cover(name, when, waive=without_dats(self.case))
         self.cover("a refused command")
+        if "seer" in self.case.engines:
+            self.cover("a SPECULATE", lambda m: m.speculate)
+            self.cover("weights", lambda m: m.weights)
 
     def may_end(self) -> bool:
         return not self.model.busy

@@ -7,17 +7,17 @@ from ....golden.scheduler.queues.masks import mask
 from ....golden.scheduler.queues.sequencer import ACTING
 from ....hw.bus.layouts import SPAN
 from ....hw.scheduler.queues.sequencer import Sequencer
-from ....spec.image import Opcode
+from ....spec.image import SEER_OPCODES, Opcode
 from ...lockstep import Bench
-from ..machines import QUEUED, without_dats
-from ..random_commands import flaws, lines_of, sound_fields
+from ..machines import SEQUENCED, without_dats
+from ..random_commands import flaws, lines_of, opcodes_of, sound_fields
 
-_OPCODES = [*Opcode, Opcode.GRID, Opcode.WAIT, Opcode.UNTIL, Opcode.UNTIL]
+_FAVOURED = [Opcode.GRID, Opcode.WAIT, Opcode.UNTIL, Opcode.UNTIL]
 _RUN_CYCLES = 500
 
 
 class SequencerBench(Bench):
-    cases = QUEUED
+    cases = SEQUENCED
     cycles = 4000
 
     def make_design(self) -> Sequencer:
@@ -44,13 +44,15 @@ class SequencerBench(Bench):
         self._declare_points()
 
     def _declare_points(self) -> None:
-        for opcode in Opcode:
+        for opcode in opcodes_of(self.case):
             waiver = without_dats(self.case) if opcode == Opcode.GRAPH else None
             self.cover(f"{opcode.name} goes", waive=waiver)
-            if opcode not in (Opcode.SETUP, Opcode.FORK):
+            if opcode not in (Opcode.SETUP, Opcode.FORK, Opcode.WEIGHTS):
                 self.cover(f"{opcode.name} waits", waive=waiver)
             for name in flaws(self.rng, self.case, sound_fields(self.rng, self.case, opcode)):
                 self.cover(f"a flaw in `{name}`")
+        for opcode in SEER_OPCODES if "seer" not in self.case.engines else ():
+            self.cover(f"{opcode.name} is unknown")
         self.cover("SETUP comes at a wrong time")
         self.cover("FORK comes at a wrong time")
         for age in range(1, ACTING + 1):
@@ -84,6 +86,9 @@ class SequencerBench(Bench):
             if self._flaw:
                 self.require(ports.bad_command or ports.bad_shape, f"a bad `{self._flaw}` passes")
                 self.hit(f"a flaw in `{self._flaw}`")
+            elif hand.command.opcode not in opcodes_of(self.case):
+                self.require(ports.bad_command, f"{name} passes without SEER")
+                self.hit(f"{name} is unknown")
             elif hand.sound:
                 self.hit(f"{name} {'goes' if hand.goes else 'waits'}")
             elif name != "GRAPH":
@@ -120,9 +125,13 @@ class SequencerBench(Bench):
 
     def _command(self) -> tuple[int, int]:
         rng = self.rng
-        opcode = rng.choice([*_OPCODES, *[Opcode.UNTIL] * 6 * self.model.alarmed])
+        opcode = rng.choice(
+            [*opcodes_of(self.case), *_FAVOURED, *[Opcode.UNTIL] * 6 * self.model.alarmed]
+        )
         if not self.model.has_admitted and rng.random() < 0.5:
             opcode = Opcode.SETUP
+        if rng.random() < 0.05:
+            opcode = rng.choice(SEER_OPCODES)
         fields = sound_fields(rng, self.case, opcode)
         if opcode == Opcode.WAIT and rng.random() < 0.9:
             fields["queue"] *= rng.getrandbits(1)
@@ -132,7 +141,8 @@ class SequencerBench(Bench):
             ahead = rng.choice([rng.randint(2, 5), rng.randint(9, 10), rng.randint(2, 30)])
             fields["cycle"] = (self._clock + ahead) % (1 << 32)
         self._flaw = ""
-        if rng.random() < 0.25 and not (opcode == Opcode.SETUP and self.model.has_admitted):
+        late = opcode == Opcode.SETUP and self.model.has_admitted
+        if rng.random() < 0.25 and not late and opcode in opcodes_of(self.case):
             choices, missed = flaws(rng, self.case, fields), self.coverage.missed()
             needed = [name for name in choices if f"a flaw in `{name}`" in missed]
             self._flaw = rng.choice(needed or list(choices))
