@@ -25,6 +25,12 @@ _FIGURES = {"cycles": ",", "speedup": ".2f", "luts": ",.0f", "area_um2": ",.0f",
     help="The folder for the outputs. The points that it holds already are not run again.",
 )
 @click.option("--quick", is_flag=True, help="Run the study's quick size.")
+@click.option(
+    "--inputs",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="DIR",
+    help="The folder of files that the study calls {inputs}. Without it, their cases are left out.",
+)
 @click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler.  [default: local processes]")
 @click.option(
     "--jobs",
@@ -40,6 +46,7 @@ def sweep(
     study: str | None,
     out: Path | None,
     quick: bool,
+    inputs: Path | None,
     cluster: str | None,
     jobs: int | None,
     dry_run: bool,
@@ -60,17 +67,23 @@ def sweep(
     if study is None:
         raise click.UsageError("Missing argument 'STUDY.toml|NAME'.")
     if dry_run:
-        return _say_points(sweeps.read_study(study, quick=quick))
+        return _say_points(sweeps.read_study(study, quick=quick, inputs=inputs))
     if out is None:
         raise click.UsageError("Missing option '--out'.")
     if copy:
         return say(f"Copied. Edit and run {sweeps.copy_study(study, out)}")
     with showing_progress(counts=True) as progress:
         if redraw:
-            results = sweeps.redraw(study, out, progress=progress)
+            results = sweeps.redraw(study, out, inputs=inputs, progress=progress)
         else:
             results = sweeps.sweep(
-                study, out, quick=quick, cluster=cluster, jobs=jobs, progress=progress
+                study,
+                out,
+                quick=quick,
+                inputs=inputs,
+                cluster=cluster,
+                jobs=jobs,
+                progress=progress,
             )
     _say_results(results, out)
 
@@ -88,6 +101,8 @@ def _say_points(study: "Study") -> None:
     }
     inputs = {point.source for point in study.points}
     say(f"\nPoints: {len(rows):,}. Inputs: {len(inputs):,}. Designs to build: {len(designs):,}.")
+    if study.notice:
+        say(f"{study.notice}.")
 
 
 def _say_rows(results: "Results") -> None:

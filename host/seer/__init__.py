@@ -1,5 +1,5 @@
 """The weights of SEER's predictor: the built-in ones, and files of them."""
 
-from ._weights import PREDICTORS, load_weights, write_weights
+from ._weights import PREDICTORS, is_built_in, load_weights, write_weights
 
-__all__ = ["PREDICTORS", "load_weights", "write_weights"]
+__all__ = ["PREDICTORS", "is_built_in", "load_weights", "write_weights"]

@@ -24,6 +24,11 @@ _SHAPE = len(FEATURES), CLASSES, CLASSES
 _RANGE = range(-128, 128)
 
 
+def is_built_in(predictor: str) -> bool:
+    """Whether a predictor's name stands for weights that need no file of the user's."""
+    return predictor in PREDICTORS or predictor.startswith("random:")
+
+
 def load_weights(predictor: str | os.PathLike[str]) -> NDArray[np.int8]:
     """The `spec.seer.WEIGHTS` weights of one of `PREDICTORS`, of `random:SEED`, or of a file."""
     name = predictor if isinstance(predictor, str) else ""

@@ -35,7 +35,7 @@ SCHEDULER_KEYS = frozenset(
     """engines tie_order read_beats command_slots node_slots edge_slots insertion_slots
     pending_slots stream_slots spill_slots queues launch_slots scan_slots counter_slots counter_line
     list_slots fetch_slots backlog_slots launch_cycles device_launch_cycles level_bound window
-    priority encoding overflow placement""".split()  # noqa: SIM905
+    priority encoding overflow placement predictor throttle""".split()  # noqa: SIM905
 )
 
 
@@ -68,6 +68,21 @@ def load(payload: Payload, reading: Reading, config: Config) -> bytes:
         except InputError as error:
             raise InputError(str(error).replace(f"{folder}/", "")) from None
     return pickle.dumps(loaded)
+
+
+def simulate_with(
+    weights: Payload, point: Point, analysis: Script | None, loaded: bytes
+) -> dict[str, Any]:
+    """As `simulate`, for a point whose `predictor` is this file of the client's."""
+    assert point.config
+    with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
+        path = Path(folder, weights.name)
+        path.write_bytes(weights.data)
+        own = replace(point, config=point.config.updated({"predictor": path}))
+        try:
+            return simulate(own, analysis, loaded)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}/", "")) from None
 
 
 def simulate(point: Point, analysis: Script | None, loaded: bytes) -> dict[str, Any]:

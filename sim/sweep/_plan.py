@@ -1,5 +1,6 @@
 """Which of a study's work is left, and the rows that the finished work gives."""
 
+import os
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,12 +8,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...host.seer import is_built_in
 from ...spec.config import Config
 from ...spec.errors import InputWarning
 from ...spec.progress import Progress
 from ._analysis import Script
 from ._isolation import Outcome
-from ._jobs import SCHEDULER_KEYS, load, simulate, synthesize_design
+from ._jobs import SCHEDULER_KEYS, load, simulate, simulate_with, synthesize_design
 from ._journal import Journal
 from ._keys import code_digest, digest, file_digest
 from ._results import config_cells
@@ -49,6 +51,8 @@ class Plan:
             if point.config and not (prepared := sources.prepared[point.source]).error:
                 labels = sorted(point.labels.items()) if measure else point.scheduler
                 key = digest(code, prepared.key, point.reading, point.config, point.expect, labels)
+                if weights := self._weights(point):
+                    key = digest(key, weights.key)
                 self._keys[point] = key
                 self._sharing.setdefault(key, []).append(point)
         self.reused = sum(key in journal.values for key in self._keys.values())
@@ -80,9 +84,10 @@ class Plan:
                 machine = [
                     item for item in vars(point.config).items() if item[0] not in SCHEDULER_KEYS
                 ]
+                machine.append(("guesses", "seer" in point.config.engines))
                 reader = Task(partial(_loading, prepared, point), timeout=point.timeout)
                 reader = loads.setdefault(digest(prepared.key, point.reading, machine), reader)
-                make = partial(_simulating, point, self._analysis)
+                make = partial(_simulating, point, self._analysis, self._weights(point))
                 done = partial(simulated, key)
                 reader.users.append(Task(make, done, timeout=point.timeout, analysis=self._measure))
         dispatcher.add(loads.values())
@@ -94,6 +99,13 @@ class Plan:
             progress(stage, self._total - len(self._open), self._total)
 
         dispatcher.run(tick)
+
+    def _weights(self, point: Point) -> Prepared | None:
+        """The file of the point's predictor, which must travel with it."""
+        assert point.config
+        if point.scheduler != "seer" or is_built_in(name := point.config.predictor):
+            return None
+        return self._library(Path(name)) if os.path.isfile(name) else None
 
     def _syntheses(self, points: list[Point]) -> "list[Task]":
         """The new designs among the points that were simulated, which settles their machines."""
@@ -179,5 +191,9 @@ def _loading(prepared: Prepared, point: Point) -> Callable[[], Any]:
     return partial(load, prepared.payload(), point.reading, point.config)
 
 
-def _simulating(point: Point, analysis: Script | None) -> Callable[..., Any]:
+def _simulating(
+    point: Point, analysis: Script | None, weights: Prepared | None
+) -> Callable[..., Any]:
+    if weights:
+        return partial(simulate_with, weights.payload(), point, analysis)
     return partial(simulate, point, analysis)

@@ -15,6 +15,7 @@ from ...host.config_file import load_config
 from ...host.cuda import ProgramOptions, is_capture
 from ...host.inputs import is_program
 from ...host.launch_list import read_launch_list
+from ...host.seer import is_built_in
 from ...spec.config import PRESETS, Config
 from ...spec.errors import InputError
 from ...spec.fusion import FusionOptions
@@ -26,6 +27,7 @@ from ._schema import CONFIG_KEYS, VARIED_OPTIONS, Place
 from ._study import Flow, Point, Reading, Source
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([A-Za-z]\w*)\}")
+_FILLED = ("input", "name", "arguments", "nvcc_flags", "expect", "data")
 _RUNNING = ("launches", "budget", "keep_synchronize", "fuse", "expect")
 _OPTIONS_OF_KIND = {
     "a program": ("arguments", "nvcc_flags", "any_status", "data", *_RUNNING),
@@ -37,11 +39,17 @@ _OPTIONS_OF_KIND = {
 _INPUT_OPTIONS = frozenset(name for names in _OPTIONS_OF_KIND.values() for name in names)
 
 
+class NoInputsError(Exception):
+    """A combination uses `{inputs}`, and the sweep was given no such folder."""
+
+
 class PointMaker:
     """Makes a study's points, and keeps track of how its axes and options are used."""
 
-    def __init__(self, study: Place) -> None:
+    def __init__(self, study: Place, inputs: Path | None = None) -> None:
         self._study = study
+        self._inputs = {"inputs": str(inputs)} if inputs else {}
+        self.uses_inputs = False
         self._folder = study.path.absolute().parent
         self.axes: dict[str, Place] = {}
         self._free_axes: set[str] = set()
@@ -64,12 +72,17 @@ class PointMaker:
             key: _filled(value, labels, place, self._used)
             for key, (value, place) in one.settings.items()
         }
+        if isinstance(predictor := settings.get("predictor"), str) and not is_built_in(predictor):
+            settings["predictor"] = str(self.file(predictor, one.settings["predictor"][1]))
         config, error = self._machine(base, sm, json.dumps(settings))
         possible = config or self._machine(base, sm, "{}")[0]
         assert possible
         cells = config_cells(possible) | ({} if config else settings)
-        labels |= {key: as_cell(cells[key]) for key in labels.keys() & cells.keys()}
-        values = cells | labels
+        shown = labels.keys() & cells.keys() - {"predictor"}  # which stays as the study names it
+        labels |= {key: as_cell(cells[key]) for key in shown}
+        values = self._inputs | cells | labels
+        if "inputs" not in cells | labels:
+            self._require_inputs(one)
         kind, name, source, options = self._source(one, values)
 
         known = self._launch_list(source.paths[0]) if kind == "a launch list" else None
@@ -120,6 +133,16 @@ class PointMaker:
         if not os.path.isfile(path):
             place.refuse(f"{path} is not a file" if os.path.exists(path) else f"{path} is missing")
         return path
+
+    def _require_inputs(self, one: Combination) -> None:
+        """What a combination that is left out would have used is not refused as unused."""
+        options = {key: one.options[key] for key in _FILLED if key in one.options}
+        named = set(_PLACEHOLDER.findall(repr([value for value, _ in options.values()])))
+        self.uses_inputs |= "inputs" in named
+        if "inputs" in named and not self._inputs:
+            self._used |= named
+            self._taken |= {place.keys for _, place in one.options.values()}
+            raise NoInputsError
 
     def _base(self, one: Combination, sm: str) -> str:
         name = one.option("config", "small" if sm == "rtl" else "default")

@@ -89,6 +89,8 @@ class Study:
     analysis: str | None
     """A module, or the absolute path of a file."""
     points: Sequence[Point]
+    left_out: int = 0
+    """Combinations that use `{inputs}`, if no such folder was given."""
     axes: Sequence[str]
     """The names under `vary`."""
     workload_axes: Sequence[str]
@@ -97,3 +99,13 @@ class Study:
     @property
     def name(self) -> str:
         return self.path.stem
+
+    @property
+    def notice(self) -> str | None:
+        """What to say of the combinations that are left out."""
+        if not self.left_out:
+            return None
+        return (
+            f"{self.left_out:,} of the study's cases read files that do not come with it, and are "
+            "left out; name their folder with --inputs"
+        )

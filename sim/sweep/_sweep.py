@@ -2,12 +2,13 @@
 
 import os
 import platform
+import warnings
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 from ...host.native.programs import require_compiler
-from ...spec.errors import CheckError, InputError
+from ...spec.errors import CheckError, InputError, InputWarning
 from ...spec.progress import Progress, silent
 from ..out_folder import check_outputs, replacing_outputs, unwritable
 from ..tools import cores
@@ -30,6 +31,7 @@ def sweep(
     out: str | os.PathLike[str],
     *,
     quick: bool = False,
+    inputs: str | os.PathLike[str] | None = None,
     cluster: str | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
@@ -42,6 +44,7 @@ def sweep(
     Args:
         study: A TOML file, or the name of a shipped study.
         quick: Apply the study's `quick` tables.
+        inputs: The folder for which `{inputs}` stands. Without it, what uses that is left out.
         cluster: The address of a Dask scheduler. By default, processes of this machine do the work.
         jobs: How many local processes work at once; by default, one for each core.
 
@@ -54,7 +57,9 @@ def sweep(
         raise InputError(f"jobs must be at least 1, not {jobs}")
     if cluster is not None and not cluster.strip():
         raise InputError("the cluster's address is empty")
-    read, out, jobs = read_study(study, quick=quick), Path(out), jobs or cores()
+    read, out, jobs = read_study(study, quick=quick, inputs=inputs), Path(out), jobs or cores()
+    if read.notice:
+        warnings.warn(read.notice, InputWarning, stacklevel=2)
     analysis = _analysis(read)
     if cluster is None:
         _require_tools(read)
@@ -88,11 +93,15 @@ def sweep(
 
 
 def redraw(
-    study: str | os.PathLike[str], out: str | os.PathLike[str], *, progress: Progress = silent
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    inputs: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
 ) -> Results:
     """Write the page and the plots again from the last results in `out`, running no point."""
     record = Record.read_json(Path(out, _OUTPUTS[0]))
-    read = read_study(study, quick=record.quick)
+    read = read_study(study, quick=record.quick, inputs=inputs)
     if record.study != read.name:
         raise InputError(f"holds the results of '{record.study}', not of '{read.name}'", out)
     return _write(read, _analysis(read), record, Path(out), progress)
