@@ -20,6 +20,7 @@ from .run import run
 from .sweep import sweep
 from .synth import synth
 from .tools import tools
+from .train import train
 from .tune import tune
 from .verify import verify
 
@@ -40,6 +41,7 @@ cli.add_command(deps)
 cli.add_command(place)
 cli.add_command(fuse)
 cli.add_command(tune)
+cli.add_command(train)
 cli.add_command(gen)
 cli.add_command(synth)
 cli.add_command(sweep)

@@ -28,15 +28,18 @@ inputs_argument = click.argument(
 )
 
 
-def config_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add `--config` and `--set` to a command, which gets their result as `config: Config`."""
+def config_options(command: Callable[..., None], preset: str | None = None) -> Callable[..., None]:
+    """Add `--config` and `--set` to a command, which gets their result as `config: Config`.
+
+    `preset` is for a command that always starts from the same one.
+    """
 
     @click.option(
         "--config",
         "config_source",
         metavar="PRESET|FILE.toml",
         help=f"The machine: {', '.join(PRESETS)}, or a file.  "
-        "[default: default, or small for the RTL GPU]",
+        f"[default: {preset or 'default, or small for the RTL GPU'}]",
     )
     @click.option(
         "--set",
@@ -49,7 +52,8 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
     def configured(
         config_source: str | None, config_overrides: tuple[str, ...], **others: Any
     ) -> None:
-        base = "small" if others.get("sm") == "rtl" or others.get("top") == "gpu" else "default"
+        on_gpu = others.get("sm") == "rtl" or others.get("top") == "gpu"
+        base = preset or ("small" if on_gpu else "default")
         source = base if config_source is None else config_source
         schedulers = [name.lower() for name in others.get("schedulers", ())]
         config = load_config(source, config_overrides, base=base, schedulers=schedulers)
