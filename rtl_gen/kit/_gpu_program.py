@@ -21,6 +21,7 @@ from ...spec.isa import Instruction
 from ...spec.isa import Opcode as SmOpcode
 from ...spec.resources import capacity
 from . import _kernels
+from ._gpu_guess import GpuGuess, add_gpu_guess
 from ._gpu_nest import GpuNest, add_gpu_nest
 from ._program import scratch_of, sweep_cycles
 
@@ -58,6 +59,7 @@ class GpuProgram:
     """Of each transfer's source, target, count of words and launch."""
     stray: Stray
     nest: GpuNest | None
+    guess: GpuGuess | None
     least_instructions: int
     timeout: int
     local_words: int
@@ -116,6 +118,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
     counters = _add_overlapping(builder, config, kernels[2], kernels[3], blocks)
     builder.add_grids(transfers[2], 1)
     nest = add_gpu_nest(builder, config, _ADDRESS) if config.device_slots else None
+    guess = add_gpu_guess(builder, config, _ADDRESS) if "seer" in config.engines else None
     built = builder.build()
 
     expected = built.words[(at["a"] - _ADDRESS) // 4 : (job - _ADDRESS) // 4].copy()
@@ -126,6 +129,8 @@ def make_gpu_program(config: Config) -> GpuProgram:
     mixes, counts = entries[1] - 4, entries[2] - entries[1]
     instructions = blocks * shape["warps"] * (3 * mixes + counts)
     run = 2 * instructions * _INSTRUCTION_CYCLES + blocks * threads * _ATOMIC_CYCLES + 3000
+    if guess:
+        run += guess.run.patience + config.signature_slots
     load = next(n for n in range(entries[2], len(code)) if code[n].opcode == SmOpcode.LD_GLOBAL)
     return GpuProgram(
         image=built,
@@ -139,6 +144,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
         job_address=job,
         stray=Stray(stray_command, _STRAY_LAUNCH, load),
         nest=nest,
+        guess=guess,
         least_instructions=instructions,
         timeout=3 * (sweep_cycles(config) + config.l1_bytes // 16 + run),
         local_words=gpu.local_bytes(config) // config.local_per_thread + 3,

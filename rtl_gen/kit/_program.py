@@ -9,6 +9,7 @@ from ...host.driver import Image, ImageBuilder
 from ...spec import image
 from ...spec.config import Config
 from ...spec.resources import capacity
+from ._guess import GuessRun, add_guess
 from ._launch import LONGEST, Launch, parameters
 from ._nests import Nests, add_nests
 from ._overlap import Overlap, add_overlap
@@ -33,6 +34,7 @@ class Program:
     """Its addresses."""
     overlap: Overlap
     nests: Nests | None
+    guess: GuessRun | None
     spills: int
     """Any correct run must spill at least this often."""
     streams: int
@@ -72,6 +74,10 @@ def make_program(config: Config) -> Program:
         launches += overlap.launches
         parents, children = np.hstack([[parents, children], np.array(sorted(overlap.edges)).T])
     nests = add_nests(builder, config) if config.device_slots else None
+    guess = add_guess(builder, config) if "seer" in config.engines else None
+    timeout = _timeout(config, launches, len(children)) + _nesting_cycles(config, nests)
+    if guess:
+        timeout += 3 * guess.patience + sweep_cycles(config)
     return Program(
         image=builder.build(),
         launches=launches,
@@ -81,9 +87,10 @@ def make_program(config: Config) -> Program:
         scratch=scratch,
         overlap=overlap,
         nests=nests,
+        guess=guess,
         spills=spills + (overlap.written_back is not None),
         streams=streams + (overlap.written_back is not None),
-        timeout=_timeout(config, launches, len(children)) + _nesting_cycles(config, nests),
+        timeout=timeout,
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...hw.bus.layouts import ID_BITS
 from ...hw.scheduler.core import NARROW_READERS, readers
-from ...spec import gpu, image, isa, registers
+from ...spec import gpu, image, isa, registers, seer
 from ...spec.config import Config
 from ...spec.nesting import Spawn
 from ...spec.resources import capacity
@@ -57,6 +57,9 @@ _PORT_GROUPS = {
     "retire": "Blocks that have ended",
     "spawn": "What running blocks ask for",
     "resume": "Blocks whose wait is over",
+    "commit": "The speculative blocks so far may now be judged",
+    "squash": "Speculative blocks that were undone",
+    "predicted": "The counters of blocks that were called safe: may be left open",
     "transfer": "Copies and memsets for the host link",
     "transferred": "Those whose writes are visible",
     "trace": "Each dispatch and end, a cycle late: may be left open",
@@ -93,6 +96,7 @@ def render_kit(config: Config, verilog: str, top: str = "scheduler") -> dict[str
         "config": config,
         "has_dats": "dats" in config.engines,
         "has_maestro": "maestro" in config.engines,
+        "has_seer": "seer" in config.engines,
         "has_launcher": bool(config.device_slots),
         "version": version("gridloom"),
         "top": top,
@@ -150,10 +154,11 @@ def _registers(config: Config, *, is_gpu: bool) -> dict[str, Any]:
         "image": image,
         "gpu": gpu,
         "isa": isa,
+        "seer": seer,
         "encodings": ENCODINGS,
         "formats": {**FORMATS, **(GPU_FORMATS if is_gpu else {})},
         "fields": fields,
-        "tables": register_tables(),
+        "tables": register_tables(launcher=bool(config.device_slots)),
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ...spec.config import ENGINES, Config
 from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS, MAILBOX_REGISTERS, Fault
 from ...spec.registers import (
     COUNTERS,
@@ -10,7 +11,11 @@ from ...spec.registers import (
     LAUNCHER_ERRORS,
     LAUNCHER_REGISTERS,
     REGISTERS,
+    SEER_COUNTERS,
+    SEER_ERRORS,
     Register,
+    errors_of,
+    registers_of,
 )
 from ._fields import ENCODINGS, FORMATS, GPU_FORMATS, fields
 
@@ -36,8 +41,12 @@ _USES = {
 }
 
 
-def register_tables() -> dict[str, str]:
-    """The scheduler's tables, and then those that the launcher and the GPU add, by name."""
+def register_tables(*, launcher: bool = False) -> dict[str, str]:
+    """The scheduler's tables, and then those that the launcher, SEER and the GPU add, by name.
+
+    A `launcher` moves SEER's error and counters up.
+    """
+    with_seer = Config(engines=ENGINES, device_slots=int(launcher))
     return {
         "registers": _registers(REGISTERS),
         "errors": _errors(ERRORS, 0),
@@ -48,6 +57,8 @@ def register_tables() -> dict[str, str]:
         "launcher_registers": _registers(LAUNCHER_REGISTERS),
         "launcher_errors": _errors(LAUNCHER_ERRORS, len(ERRORS)),
         "launcher_counters": _counters(LAUNCHER_COUNTERS, LAUNCHER_REGISTERS),
+        "seer_errors": _errors(SEER_ERRORS, len(errors_of(with_seer)) - len(SEER_ERRORS)),
+        "seer_counters": _counters(SEER_COUNTERS, registers_of(with_seer)),
         "mailbox_registers": _registers(MAILBOX_REGISTERS),
         "gpu_registers": _registers(GPU_REGISTERS),
         "faults": markdown_table(
@@ -69,7 +80,7 @@ def register_tables() -> dict[str, str]:
 
 def without_counters(registers: Mapping[str, Register]) -> dict[str, Register]:
     """The registers that are no half of a counter."""
-    counters = {*COUNTERS, *LAUNCHER_COUNTERS, *GPU_COUNTERS}
+    counters = {*COUNTERS, *LAUNCHER_COUNTERS, *SEER_COUNTERS, *GPU_COUNTERS}
     return {name: r for name, r in registers.items() if name.rpartition("_")[0] not in counters}
 
 

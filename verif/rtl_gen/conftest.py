@@ -15,7 +15,7 @@ import pytest
 
 from gridloom.rtl_gen import generate
 from gridloom.sim.tools import require_icarus, require_verilator
-from gridloom.spec.config import PRESETS, Config
+from gridloom.spec.config import ENGINES, PRESETS, Config
 from gridloom.verif.scheduler.machines import TINY
 
 LEAST = Config(**{key.name: key.metadata["low"] for key in fields(Config) if "low" in key.metadata})
@@ -32,6 +32,11 @@ CONFIGS = {
     "launcher_dats": replace(TINY, engines=("dats",), device_slots=2),
     "launcher_maestro": replace(TINY, engines=("maestro",), device_slots=64),
     "launcher_default": Config(device_slots=2048),
+    "seer": replace(TINY, engines=("maestro", "seer")),
+    "seer_least": replace(LEAST, engines=("maestro", "seer")),
+    "seer_pair": replace(LEAST, sms=2, engines=("maestro", "seer")),
+    "seer_launcher": replace(LEAST, sms=3, engines=ENGINES, device_slots=8),
+    "seer_default": Config(engines=ENGINES),
 }
 GPU = replace(
     TINY,
@@ -60,6 +65,11 @@ GPUS = {
     "gpu_launcher_least": replace(
         LEAST, lanes=4, warps_per_sm=2, registers_per_sm=256, shared_per_sm=16, device_slots=1
     ),
+    "gpu_seer": replace(GPU, sms=2, engines=("maestro", "seer"), signature_slots=64),
+    "gpu_seer_least": replace(
+        LEAST, lanes=4, warps_per_sm=2, registers_per_sm=256, shared_per_sm=16, engines=ENGINES
+    ),
+    "gpu_seer_launcher": replace(GPU, engines=("maestro", "seer"), device_slots=2),
     "gpu_fpga": PRESETS["fpga"],
 }
 
@@ -139,7 +149,9 @@ class Driver:
         overlap=c_uint8,
         urgent=c_bool,
         pattern=c_void_p,
+        guess=c_void_p,
     )
+    Guess = _structure(**dict.fromkeys(("context", "tree", "size"), c_uint8), throttled=c_bool)
     Batch = _structure(grids=c_void_p, edges=c_void_p, **_words("g", "e"))
     Setup = _structure(**_words("counters", "stamps"), consumer_first=c_bool, stall=c_bool)
     Device = _structure(**dict.fromkeys(("base", "read", "write", "context"), c_void_p))
@@ -185,16 +197,23 @@ class Driver:
         return self._with_workspace(words, self.image_add_graph, image, graph)
 
     def add_batch(self, image, queue, grids, edges=(), spare=0):
-        """A grid is a dict. Its `pattern` is the ranges, the period, rows, step and jump."""
+        """A grid is a dict. Its `pattern` is the ranges, the period, rows, step and jump, and
+        its `guess` the fields of that.
+        """
         array, held = (self.Grid * len(grids))(), []
         for n, grid in enumerate(grids):
             given = {"x": 1, "y": 1, "z": 1, **grid}
-            kernel = self.Kernel(given.pop("launch", 0), warps=given.pop("warps", 1))
+            kernel = self.Kernel(
+                given.pop("launch", 0), given.pop("parameters", 0), given.pop("warps", 1)
+            )
             if "pattern" in given:
                 ranges, *cursor = given["pattern"]
                 held.append((self.Range * len(ranges))(*ranges))
                 held.append(self.Pattern(ctypes.addressof(held[-1]), len(ranges), *cursor))
                 given["pattern"] = ctypes.addressof(held[-1])
+            if "guess" in given:
+                held.append(self.Guess(*given["guess"]))
+                given["guess"] = ctypes.addressof(held[-1])
             array[n] = self.Grid(kernel, **given)
         pairs = np.array(edges, np.uint32)
         batch = self.Batch(ctypes.addressof(array), pairs.ctypes.data, len(grids), len(edges))
@@ -236,6 +255,7 @@ def benches(kits, shell, tmp_path_factory):
         sources = kit / f"gridloom_{kit.top}.v", Path(__file__).with_name("driver_bench.cpp")
         options = "--cc --exe --build --x-initial unique -CFLAGS -fPIC -LDFLAGS -shared -o bench.so"
         options += f" --prefix Vtop -CFLAGS -DIS_GPU={kit.top == 'gpu':d}"
+        options += f" -CFLAGS -DHAS_SEER={'seer' in kit.config.engines:d}"
         shell(f"verilator {options} '{sources[0]}' '{sources[1]}'", folder)
         return ctypes.CDLL(str(folder / "obj_dir/bench.so"))
 

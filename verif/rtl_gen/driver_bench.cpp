@@ -58,6 +58,9 @@ void tick(World& world) {
     if ((t.transferred_valid = ends)) t.transferred_tag = running.begin()->second;
 #else
     t.dispatch_ready = 1;
+#if HAS_SEER
+    t.squash_valid = 0;
+#endif
     if ((t.retire_valid = ends)) t.retire_tag = running.begin()->second, t.retire_status = world.status;
 #endif
     t.clk = 0, t.eval();

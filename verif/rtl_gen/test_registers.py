@@ -9,6 +9,7 @@ from systemrdl import RDLCompiler
 
 from gridloom.spec.gpu import GPU_COUNTERS, gpu_registers_of
 from gridloom.spec.registers import counters_of, machine_value, registers_of
+from gridloom.verif.marks import slow_at
 
 
 def places(register):
@@ -28,7 +29,9 @@ def described(kit):
     }
 
 
-both_tops = pytest.mark.parametrize("kit_name", ["tiny", "gpu", "launcher"])
+both_tops = pytest.mark.parametrize(
+    "kit_name", slow_at(["tiny", "gpu", "launcher", "seer_launcher"], "seer_launcher")
+)
 
 
 @both_tops
@@ -59,7 +62,9 @@ def test_the_c_header_has_the_descriptions_values(kits, shell, tmp_path, kit_nam
                 expected[f"{name}_{field}_mask"] = (1 << width) - 1 << low
     for name in counters_of(kit.config):
         expected[f"counter_{name}"] = described(kit)[f"{name}_low"].offset
-    if kit.config.device_slots:
+    if "seer" in kit.config.engines:
+        expected |= {"config_has_seer": 1, "error_bad_squash_shift": 13, "counter_squashes": 0x198}
+    elif kit.config.device_slots:
         expected |= {"launcher_reset": 8, "spawn_tail": 2, "counter_device_blocks": 0x188}
     elif kit.top == "gpu":
         expected |= {"counter_instructions": 0x900, "counter_no_work": 0x938, "fault_trap": 5}
@@ -73,16 +78,19 @@ def test_the_c_header_has_the_descriptions_values(kits, shell, tmp_path, kit_nam
     shell(f"c++ -Werror -fsyntax-only -I'{kit.folder}' check.cpp", tmp_path)
 
 
-@pytest.mark.parametrize(("kit_name", "shown"), [("tiny", 6), ("gpu", 10), ("launcher", 9)])
+@pytest.mark.parametrize(
+    ("kit_name", "shown"),
+    [("tiny", 6), ("gpu", 10), ("launcher", 9), ("seer_pair", 8)],
+)
 def test_the_kits_page_has_the_manuals_tables(kits, kit_name, shown):
     docs = Path(__file__).parents[2] / "docs"
     manual = "".join((docs / n).read_text(encoding="utf-8") for n in ("registers.md", "image.md"))
     tables = re.findall(r"<!-- \w+ -->\n(.*?)<!-- end -->", manual, re.DOTALL)
     page = (kits(kit_name) / "gridloom_registers.md").read_text(encoding="utf-8")
-    assert len(tables) == 14 and sum(table in page for table in tables) == shown
+    assert len(tables) == 16 and sum(table in page for table in tables) == shown
 
 
-@pytest.mark.parametrize("kit_name", ["least", "gpu", "launcher"])
+@pytest.mark.parametrize("kit_name", ["least", "gpu", "launcher", "seer_pair"])
 def test_the_constraints_name_every_port_once(kits, kit_name):
     kit = kits(kit_name)
     header = (kit / f"gridloom_{kit.top}.v").read_text().partition("\n);")[0]

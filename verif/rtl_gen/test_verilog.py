@@ -18,7 +18,7 @@ KITS = ["default", "h100", "tiny", "dats", "maestro", "least", "no_engine"]
 LINT = "verilator --lint-only -Wall gridloom_scheduler.vlt gridloom_scheduler.v"
 
 
-@pytest.mark.parametrize("name", KITS)
+@pytest.mark.parametrize("name", [*KITS, "seer_pair"])
 def test_the_verilog_is_plain(kits, name):
     text = (kits(name) / "gridloom_scheduler.v").read_text()
     design = re.sub(r"//.*", "", text.partition("`ifndef GRIDLOOM_EXTERNAL_RAM")[0])

@@ -147,6 +147,7 @@ const char *gridloom_result_text(gridloom_result result)
     case GRIDLOOM_E_FAULT: return "the scheduler has stopped with an error";
     case GRIDLOOM_E_NO_MAESTRO: return "this scheduler was generated without BlockMaestro";
     case GRIDLOOM_E_COUNTERS: return "the image was set up with too few counters";
+    case GRIDLOOM_E_NO_SEER: return "this scheduler was generated without SEER";
     }
     return "unknown result";
 }

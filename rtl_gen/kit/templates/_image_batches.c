@@ -68,9 +68,12 @@ static bool count_parents(const links *l)
         for (uint32_t n = 0; pattern && n < pattern->range_count; n++)
             if (!count_range(l, g, &pattern->ranges[n]))
                 return false;
-        for (uint32_t block = l->first[g]; block < grid_end(l, g); block++)
+        for (uint32_t block = l->first[g]; block < grid_end(l, g); block++) {
+            if (batch->grids[g].guess)
+                add_parent(l, block);
             if (l->count[block] > MOST_PARENTS)
                 l->plan[g] = TURN(l->plan[g]) << 8 | CROWDED;
+        }
         if (l->plan[g] & CROWDED)
             memset(l->count + l->first[g], 0, (grid_end(l, g) - l->first[g]) * sizeof *l->count);
     }
@@ -104,6 +107,11 @@ static bool is_gated(const links *l, uint32_t grid)
     return false;
 }
 
+static bool is_guessed(const links *l, uint32_t grid)
+{
+    return l->batch->grids[grid].guess && !(l->plan[grid] & CROWDED);
+}
+
 static gridloom_result add_linked(gridloom_image *image, uint32_t queue, const links *l)
 {
     uint64_t commands = 0, at = image->used, end = at;
@@ -115,6 +123,7 @@ static gridloom_result add_linked(gridloom_image *image, uint32_t queue, const l
         uint64_t before = end;
         end = write_lists(l, g, image, before, NULL);
         commands += end != before || is_gated(l, g) ? 2 : 1;
+        commands += is_guessed(l, g);
     }
     if (!reserve(image, queue, commands, padded(end - at)))
         return GRIDLOOM_E_SPACE;
@@ -122,6 +131,9 @@ static gridloom_result add_linked(gridloom_image *image, uint32_t queue, const l
     for (uint32_t g = 0; g < l->batch->grid_count; g++) {
         gridloom_grid grid = l->batch->grids[g];
         bool gated = is_gated(l, g);
+        if (is_guessed(l, g))
+            put_guess(append(image, GROUP_OF(queue), GRIDLOOM_OPCODE_SPECULATE), l->batch->grids + g,
+                      TURN(l->plan[g]), l->first_counter + l->first[g]);
         if (gated || write_lists(l, g, image, at, NULL) != at) {
             uint8_t *link = append(image, GROUP_OF(queue), GRIDLOOM_OPCODE_LINK);
             PUT(link, LINK_COMMAND_SLOT, grid.slot);
@@ -155,7 +167,9 @@ gridloom_result gridloom_image_add_batch(gridloom_image *image, uint32_t queue,
     for (const gridloom_grid *g = batch->grids; g != batch->grids + batch->grid_count; g++) {
         if ((result = check_grid(image, queue, g)) != GRIDLOOM_OK)
             return result;
-        linked |= g->pattern != NULL;
+        if (g->guess && (result = check_guess(batch, g)) != GRIDLOOM_OK)
+            return result;
+        linked |= g->pattern || g->guess;
         if (blocks <= counters) /* so that the sum cannot wrap */
             blocks += (uint64_t)g->x * g->y * g->z;
     }

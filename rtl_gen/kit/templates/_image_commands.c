@@ -1,7 +1,7 @@
 /* The half of the driver that builds images.
  *
  * Arrays grow from the start of the buffer and commands from its end, until the image is finished.
- * Until then, a command's last word, which is reserved in all of them, holds its group.
+ * Until then, a reserved word of each command holds its group.
  */
 #include <string.h>
 
@@ -11,7 +11,6 @@
 #define RECORD_BYTES GRIDLOOM_NODE_RECORD_BYTES
 #define LINE_BYTES GRIDLOOM_IMAGE_LINE_BYTES
 #define WARP_THREADS 32u
-#define GROUP_BYTE (COMMAND_BYTES - 4)
 /* A finished image has SETUP and the forks first, and then queue after queue. */
 #define HEAD 0u
 #define GROUP_OF(queue) ((queue) + 1u)
@@ -85,6 +84,13 @@ gridloom_result gridloom_image_init(gridloom_image *image, void *buffer, size_t 
     return GRIDLOOM_OK;
 }
 
+/* The last word, or for WEIGHTS the last of the first line. */
+static uint8_t *group_word(uint8_t *command)
+{
+    bool is_full = GET(command, GRID_COMMAND_OPCODE) == GRIDLOOM_OPCODE_WEIGHTS;
+    return command + (is_full ? LINE_BYTES : COMMAND_BYTES) - 4;
+}
+
 /* Add a command for which there is room. */
 static uint8_t *append(gridloom_image *image, uint32_t group, uint32_t opcode)
 {
@@ -92,7 +98,7 @@ static uint8_t *append(gridloom_image *image, uint32_t group, uint32_t opcode)
     memset(command, 0, COMMAND_BYTES);
     PUT(command, GRID_COMMAND_OPCODE, opcode);
     PUT(command, GRID_COMMAND_VERSION, GRIDLOOM_IMAGE_VERSION);
-    merge(command + GROUP_BYTE, group);
+    merge(group_word(command), group);
     return command;
 }
 
@@ -183,21 +189,21 @@ static void sort_commands(uint8_t *commands, size_t count, uint32_t end[GROUPS])
     uint8_t held[COMMAND_BYTES];
     memset(end, 0, GROUPS * sizeof *end);
     for (size_t n = 0; n < count; n++)
-        for (uint32_t g = load(commands + n * COMMAND_BYTES + GROUP_BYTE) + 1; g < GROUPS; g++)
+        for (uint32_t g = load(group_word(commands + n * COMMAND_BYTES)) + 1; g < GROUPS; g++)
             end[g]++;
     for (size_t n = count; n--;) {
-        uint8_t *word = commands + n * COMMAND_BYTES + GROUP_BYTE;
+        uint8_t *word = group_word(commands + n * COMMAND_BYTES);
         uint32_t place = end[load(word)]++;
         merge(memset(word, 0, 4), place);
     }
     for (size_t n = 0, place; n < count; n++) {
         uint8_t *command = commands + n * COMMAND_BYTES;
-        while ((place = load(command + GROUP_BYTE)) != n) {
+        while ((place = load(group_word(command))) != n) {
             memcpy(held, command, COMMAND_BYTES);
             memcpy(command, commands + place * COMMAND_BYTES, COMMAND_BYTES);
             memcpy(commands + place * COMMAND_BYTES, held, COMMAND_BYTES);
         }
-        memset(command + GROUP_BYTE, 0, 4);
+        memset(group_word(command), 0, 4);
     }
 }
 
