@@ -52,6 +52,8 @@ def _allowed(key: Field[Any]) -> str:
     rules = key.metadata
     if "of" in rules:
         return ("any of " if isinstance(key.default, tuple) else "") + _value(rules["of"])
+    if "low" not in rules:
+        return "text"
     return f"{rules['low']} to {rules['high']}" + (", a power of two" if rules["pow2"] else "")
 
 
