@@ -7,8 +7,9 @@ import pytest
 
 from gridloom.host.cuda import Device
 from gridloom.host.cuda.operations import Allocate, HostWrite, Memset, Synchronize
-from gridloom.host.dependencies import program_workload
+from gridloom.host.dependencies import find_guesses, foresee, program_workload
 from gridloom.host.dependencies.report import find_dependencies
+from gridloom.host.deplink import DepLink
 from gridloom.host.driver import build_image
 from gridloom.spec.config import PRESETS
 from gridloom.spec.errors import InputError
@@ -29,6 +30,11 @@ BODIES = {
     "sum": "".join(f"ld.global.u32 v, [x+{4 * n}];" for n in range(N))
     + "ld.global.u32 v, [far_x];",
     "flag": "ld.global.u32 v, [far_x]; st.global.u32 [own_y], v; st.global.u32 [done], 1;",
+    "meet": f"""ld.global.u32 v, [far_x]; st.global.u32 [own_y], v; red.global.add.u32 [done], 1;
+        poll: ld.volatile.global.u32 v, [done]; setp.lt.u32 p, v, {N}; @p bra poll;""",
+    "spawn": """ld.global.u32 v, [far_x]; st.global.u32 [own_y], v; setp.eq.u32 p, v, 99;
+        { .param .b64 a; .param .b64 b; .param .b32 r;
+        @p call (r), __cudaCDP2LaunchDeviceV2, (a, b); }""",
     "half": f"setp.lt.u32 p, i, {N // 2}; @p ld.global.u32 v, [far_x]; st.global.u32 [own_y], 1;",
 }
 KERNEL = """.entry {}(.param .u64 x_, .param .u64 y_, .param .u64 index_) {{
@@ -42,12 +48,17 @@ mad.wide.u32 far_x, j, 4, x; mad.wide.u32 far_y, j, 4, y;
 }}"""
 
 
+HEAD = """.version 8.0 .target sm_75 .address_size 64 .global .u32 done;
+.extern .func (.param .b32 r) __cudaCDP2LaunchDeviceV2(.param .b64 a, .param .b64 b);
+"""
+
+
 def program(*steps):
     """Each step is a kernel, the arrays that it reads and writes, and perhaps its grid."""
     device = Device()
     kernels = (KERNEL.format(name, N, body) for name, body in BODIES.items())
     device.load(
-        ".version 8.0 .target sm_75 .address_size 64 .global .u32 done;\n" + "\n".join(kernels),
+        HEAD + "\n".join(kernels),
         registers=8,
     )
     arrays, index = {name: device.zeros(N, np.uint32) for name in "abcd"}, device.array(INDEX)
@@ -102,6 +113,24 @@ def test_no_guess_unless_data_alone_makes_the_whole_launch_wait(child):
 
 def test_no_guess_if_the_gathers_have_nothing_to_do_with_the_wait():
     assert not guesses("flag a b", "flag a c")
+
+
+@pytest.mark.parametrize("kernel", ["meet", "spawn"])
+def test_a_launch_that_waits_or_may_spawn_is_neither_guess_nor_parent(kernel):
+    assert [*guesses("copy a b", f"{kernel} b c", "gather c d", "gather d a")] == [3]
+
+
+def test_the_oracle_refuses_blocks_that_wait_for_one_another():
+    with pytest.raises(InputError, match="the blocks of launch 1 wait for one another"):
+        program_workload(program("copy a b", "meet b c"), SEER.updated({"hazards": "oracle"}))
+
+
+def test_a_wave_of_deplink_is_neither_guess_nor_parent():
+    capture = program("copy a b", "gather b c", "gather c d", "gather d a")
+    links = DepLink(N, lambda block: None)._graph.links
+    *before, wave, third, fourth = capture.operations
+    capture = replace(capture, operations=(*before, replace(wave, links=links), third, fourth))
+    assert [*find_guesses(capture, foresee(capture), SEER)] == [3]
 
 
 def test_real_edges_are_only_those_from_the_parent():

@@ -63,6 +63,7 @@ def test_the_image_knows_nothing_of_the_run():
         exact=workload_of([gather(0, 1), kernel((96, 1), lambda b: [b], 1, 2)], SEER),
         cycles=np.arange(1, 193, dtype=np.uint32),
         work=np.ones(192, np.uint32),
+        first_store=np.ones(192, np.uint32),
     )
     blind, other = (build_image(each, SEER, "seer") for each in (workload, informed))
     assert blind.guesses and np.array_equal(blind.words, other.words)
