@@ -22,7 +22,7 @@ _SHOWN_PAIRS = 8
     "schedulers",
     multiple=True,
     metavar="NAME",
-    help="barrier, prelaunch, maestro or dats. May be repeated.  [default: all that can run]",
+    help="barrier, prelaunch, maestro, dats or seer. May be repeated.  [default: all that can run]",
 )
 @click.option(
     "--sm",
@@ -132,6 +132,9 @@ def run(
     say()
     if sm == "rtl":
         say_table(result.gpu_table())
+        say()
+    if speculation := result.seer_table():
+        say_table(speculation)
         say()
     for finding in result.findings():
         say(finding)

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ..host.residency import untimed_waits
 from ..spec.config import WARP_THREADS, Config
 from ..spec.node_order import graph_phases
+from ..spec.registers import SEER_COUNTERS
 from ..spec.result import Run
 from ..spec.workload import Waypoint, Workload
 from .memory_check import TOLERANCE, Agreement
+from .seer import Score, score
 
 FREE_LAUNCHES = "barrier, free launches"
 """The name of `barrier` with `launch_cycles = 0` in tables and failures."""
@@ -45,16 +48,16 @@ class Comparison:
     def savings(self, scheduler: str) -> tuple[int, int] | None:
         """The cycles gained over `barrier`: on launches, and by overlap.
 
-        For `maestro`, the line between the two is `prelaunch`. For `dats`, which pays only the
-        launches of its graphs and of the grids that spawn, it is the baseline with free launches
-        plus those.
+        For `maestro` and `seer`, the line between the two is `prelaunch`. For `dats`, which pays
+        only the launches of its graphs and of the grids that spawn, it is the baseline with free
+        launches plus those.
         The overlap is negative if the scheduler is slower than that line.
         """
         if scheduler == "dats" and self.free_launch_cycles is not None:
             line = (
                 self.free_launch_cycles + _dats_launches(self.workload) * self.config.launch_cycles
             )
-        elif scheduler in ("prelaunch", "maestro") and "prelaunch" in self.runs:
+        elif scheduler in ("prelaunch", "maestro", "seer") and "prelaunch" in self.runs:
             line = self.runs["prelaunch"].cycles
         else:
             return None
@@ -102,6 +105,25 @@ class Comparison:
             rows.append([name, verdict, f"{instructions:,}", f"{busy:.1%}", f"{eligible:.2f}"])
         return rows
 
+    @cached_property
+    def score(self) -> Score | None:
+        """How well SEER predicted, if `seer` ran and passed its checks."""
+        return score(self.runs["seer"]) if "seer" in self.runs.keys() - self.failures else None
+
+    def seer_table(self) -> list[list[str]]:
+        """A header and what SEER did, as text; or nothing, if it had nothing to guess."""
+        run, scored = self.runs.get("seer"), self.score
+        if not (run and scored and run.speculation and run.speculation.guesses):
+            return []
+        shares = {"precision": scored.precision, "recall": scored.recall}
+        cells = {
+            "predictor": self.config.predictor,
+            "guesses": f"{len(run.speculation.guesses):,}",
+            **{name: f"{run.counters[name]:,}" for name in SEER_COUNTERS},
+            **{name: "-" if share is None else f"{share:.1%}" for name, share in shares.items()},
+        }
+        return [list(cells), list(cells.values())]
+
     def findings(self) -> list[str]:
         """A sentence on each scheduler's `savings`, and on what else a reader should know."""
         sentences = []
@@ -113,6 +135,7 @@ class Comparison:
                 )
                 rest = "" if name == "prelaunch" else f" and {second}"
                 sentences.append(f"{name} saves {launches:,} cycles of launches{rest}.")
+        sentences += self._on_seer()
         config, workload = self.config, self.workload
         queues = min(config.queues, config.launch_slots) if "maestro" in config.engines else 1
         if workload.streams and self.runs.keys() - {"dats"}:
@@ -127,7 +150,12 @@ class Comparison:
                 f"Each launch from the device takes {config.device_launch_cycles:,} cycles in "
                 "every run, and none in the ideal schedule."
             )
-        if config.hazards != "all" and workload.exact:
+        if config.hazards == "oracle" and workload.exact:
+            sentences.append(
+                "Study only: hazards = oracle gives the schedulers the real dependencies, which "
+                "are not known before a program has run."
+            )
+        elif config.hazards != "all" and workload.exact:
             sentences.append(
                 f"Study only: hazards = {config.hazards} leaves conflicts unordered, and is unsafe."
             )
@@ -136,6 +164,33 @@ class Comparison:
         if self.memory and not self.failures:
             sentences.append(_verdict(list(self.memory.values())))
         return sentences
+
+    def _on_seer(self) -> list[str]:
+        if not ((run := self.runs.get("seer")) and run.speculation):
+            return []
+        if not run.speculation.guesses:
+            return [f"seer has nothing to guess here, so it is maestro: {self._why_no_guess()}."]
+        if "maestro" not in self.runs:
+            return []
+        baseline = self.runs["maestro"].cycles
+        if not (gain := baseline - run.cycles):
+            return ["seer takes as many cycles as maestro."]
+        more = "fewer" if gain > 0 else "more"
+        return [
+            f"seer takes {abs(gain):,} cycles {more} than maestro ({abs(gain) / baseline:.1%})."
+        ]
+
+    def _why_no_guess(self) -> str:
+        if self.workload.guesses:
+            return "no launch that it could guess on is live beside the one before it"
+        if not self.workload.exact:
+            return "the input gives all dependencies"
+        if self.config.hazards != "all":
+            return f"it needs hazards = all, not {self.config.hazards}"
+        return (
+            "no launch waits for all of the kernel right before it only because data decides an "
+            "address"
+        )
 
 
 def _dats_launches(workload: Workload) -> int:

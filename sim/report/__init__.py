@@ -9,6 +9,7 @@ from ...spec.workload import Workload
 from ..comparison import Comparison
 from .blocks import write_blocks, write_launches, write_spawns
 from .page import write_page
+from .speculation import write_attempts
 from .summary import write_summary
 from .timeline import timeline_of
 from .trace import write_trace
@@ -32,6 +33,7 @@ def output_names(
         *once,
         *(f"{s}/{name}" for s in schedulers for name in each),
         *(f"{s}/launches.csv" for s in stamped),
+        *["seer/attempts.csv"] * ("seer" in schedulers),
     ]
 
 
@@ -47,6 +49,8 @@ def write_outputs(comparison: Comparison, folder: Path, progress: Progress = sil
         write_blocks(launched.flat, run, folder / name / "blocks.csv", progress)
         if run.spawns is not None:
             write_spawns(launched, run.spawns, folder / name / "spawns.csv")
+        if run.speculation:
+            write_attempts(run.speculation.attempts, folder / name / "attempts.csv")
         if run.launches is not None:
             write_launches(workload, run.launches, folder / name / "launches.csv")
         for number, data in enumerate(run.contents.readbacks if run.contents else ()):

@@ -94,6 +94,13 @@ def block_numbers(workload: Workload, log: NDArray[np.void]) -> NDArray[np.int64
     return blocks
 
 
+def places_in(workload: Workload, log: NDArray[np.void]) -> NDArray[np.int64]:
+    """Each block's place in `log`, or -1."""
+    places = np.full(workload.blocks + 1, -1)
+    places[block_numbers(workload, log)] = np.arange(len(log))
+    return places
+
+
 def _cells(names: list[str]) -> list[str]:
     together = "\0" + "\0".join(names)
     if _NEEDS_QUOTES.search(together) or re.search(r"\0['=+\-@]", together):

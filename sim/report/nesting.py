@@ -8,7 +8,7 @@ from ...spec.nesting import Spawn
 from ...spec.result import Run
 from ...spec.workload import Workload
 from ..comparison import Comparison
-from .blocks import block_numbers
+from .blocks import places_in
 
 WAIT = np.dtype([(name, "<i8") for name in ("waiter", "start", "end")])
 ORIGIN = np.dtype([(n, "<i8") for n in ("launch", "kind", "depth", "asker", "taken", "first")])
@@ -19,7 +19,7 @@ def waits_of(workload: Workload, run: Run, log: NDArray[np.void]) -> NDArray[np.
     if workload.nested is None or run.spawns is None:
         return np.zeros(0, WAIT)
     spawns, times = workload.nested.spawns, run.spawns
-    waiter = _places(workload, log)[spawns["block"]]
+    waiter = places_in(workload.flat, log)[spawns["block"]]
     kept = (spawns["kind"] == Spawn.WAIT) & (waiter >= 0) & (times["asked"] >= 0)
     waits = np.zeros(np.count_nonzero(kept), WAIT)
     waits["waiter"], waits["start"] = waiter[kept], times["asked"][kept]
@@ -44,7 +44,7 @@ def origins_of(workload: Workload, run: Run, log: NDArray[np.void]) -> NDArray[n
         family.depth[launch],
         run.spawns["taken"][family.row[launch]],
     )
-    origins["asker"] = _places(workload, log)[spawns["block"]]
+    origins["asker"] = places_in(workload.flat, log)[spawns["block"]]
     return origins[origins["asker"] >= 0]
 
 
@@ -70,10 +70,3 @@ def nesting_table(comparison: Comparison) -> list[list[str]]:
     kinds = ["ordered", "detached", "tails", "waits"]
     header = ["scheduler", *kinds, "depth", "most slots", "median delay", "spent waiting"]
     return [header, *rows] if rows else []
-
-
-def _places(workload: Workload, log: NDArray[np.void]) -> NDArray[np.int64]:
-    """Each block's place in `log`, or -1."""
-    places = np.full(workload.flat.blocks + 1, -1)
-    places[block_numbers(workload.flat, log)] = np.arange(len(log))
-    return places

@@ -12,6 +12,7 @@ const most = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 // Steps of the golden angle keep neighbouring launches apart, however many there are.
 const HUES = Array.from({ length: 34 }, (_, i) => `hsl(${(215 + 137.5 * i) % 360} 58% 62%)`);
 const KINDS = ["ordered", "detached", "tail"]; // spec.nesting.Spawn
+const PHASES = ["early", "held", "squashed"]; // speculation.py
 let view = [0, 1]; // the part of the time axis that is shown
 
 class Chart {
@@ -21,6 +22,8 @@ class Chart {
     this.origins = (run.origins ?? []).map(
       ([launch, kind, depth, asker, taken, first]) => ({ launch, kind, depth, asker, taken, first }));
     this.pointed = -1;
+    this.since = run.bars?.start.slice(); // a squashed block had its room before its bar
+    for (const [i, , from] of run.spans ?? []) this.since[i] = Math.min(this.since[i], from);
     // Every run gets the same rows and the same scale, so that they can be compared.
     this.sms = most(data.runs.map((r) => (r.bars ? most(r.bars.sm) + 1 : data.sms)));
     this.lanes = most(data.runs.map((r) => (r.bars ? most(r.bars.lane) + 1 : 1)));
@@ -68,9 +71,14 @@ class Chart {
     this.eachBin(this.run.running, (count, x, width) => {
       pen.fillRect(x, CURVE, width, -count / this.peak * (CURVE - 6));
     });
-    pen.fillStyle = themed("--waiting");
-    this.eachBin(this.run.waiting ?? [], (count, x, width) => {
-      pen.fillRect(x, CURVE, width, -count / this.peak * (CURVE - 6));
+    // Stacked: each colour is painted as high as itself and those after it.
+    ["squashed", "held", "waiting"].forEach((kind, at, kinds) => {
+      if (!this.run[kind]) return;
+      const sum = (_, bin) => kinds.slice(at).reduce((n, one) => n + (this.run[one]?.[bin] ?? 0), 0);
+      pen.fillStyle = themed(`--${kind}`);
+      this.eachBin(this.run[kind].map(sum), (count, x, width) => {
+        pen.fillRect(x, CURVE, width, -count / this.peak * (CURVE - 6));
+      });
     });
     if (this.run.bars) this.drawBars(pen); else this.drawHeat(pen);
     this.drawLaunches(pen);
@@ -131,6 +139,11 @@ class Chart {
     }
     pen.fillStyle = themed("--waiting");
     for (const wait of this.run.waits) paint(...wait);
+    const colours = PHASES.map((phase) => themed(`--${phase}`));
+    for (const [i, phase, from, to] of this.run.spans) {
+      pen.fillStyle = colours[phase];
+      paint(i, from, to);
+    }
     pen.fillStyle = "#10141c";
     for (const [i, x] of labels) pen.fillText(name[i], x + 4, this.yOf(i) + height / 2 + 1);
   }
@@ -165,19 +178,20 @@ class Chart {
     if (!bars || x < LEFT) return -1;
     const lane = Math.floor((y - this.top - sm * this.smHeight) / this.laneHeight);
     const slack = 2 / this.scale, lanes = Math.floor(1 / this.laneHeight);
-    const near = (margin) => bars.start.findIndex((start, j) => bars.sm[j] === sm
+    const near = (margin) => this.since.findIndex((start, j) => bars.sm[j] === sm
       && Math.abs(bars.lane[j] - lane) <= lanes && start - margin <= cycle && cycle < bars.end[j] + margin);
     const exact = near(0);
     return exact < 0 ? near(slack) : exact;
   }
 
   describe(x, y) {
-    const { heat, running, waiting, binCycles, cycles } = this.run, cycle = this.cycleAt(x);
+    const { heat, running, binCycles, cycles } = this.run, cycle = this.cycleAt(x);
     if (this.pointed >= 0) return this.describeBar(this.pointed);
     if (x < LEFT || cycle >= cycles || y >= this.bottom) return "";
     const bin = Math.floor(cycle / binCycles), sm = Math.floor((y - this.top) / this.smHeight);
     const period = `cycles ${grouped(bin * binCycles)} to ${grouped(Math.min((bin + 1) * binCycles, cycles))}`;
-    const idle = waiting?.[bin] ? `, of which ${grouped(waiting[bin] / 100)} wait` : "";
+    const idle = ["waiting", ...PHASES].filter((kind) => this.run[kind]?.[bin])
+      .map((kind) => `, ${grouped(this.run[kind][bin] / 100)} ${kind}`).join("");
     if (sm < 0) return `${grouped(running[bin] / 100)} blocks running${idle}\n${period}`;
     return heat ? `${grouped(heat[sm][bin] / 100)} blocks on SM ${sm}\n${period}` : "";
   }
@@ -195,6 +209,8 @@ class Chart {
         + ` of launch ${launch[origin.asker]} in cycle ${grouped(origin.taken)}`,
       children && `launched ${grouped(children)} ${children > 1 ? "grids" : "grid"}`,
       waited && `waited for ${grouped(waited)} cycles`,
+      ...this.run.spans.filter(([j]) => j === i).map(
+        ([, phase, from, to]) => `${PHASES[phase]} from ${grouped(from)} to ${grouped(to)}`),
     ].filter(Boolean).join("\n");
   }
 

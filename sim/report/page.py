@@ -71,8 +71,11 @@ def _drawing(timeline: Timeline) -> dict[str, Any]:
     }
     if timeline.waiting.any():
         drawing["waiting"] = np.rint(100 * timeline.waiting).astype(int).tolist()
+    for phase, counts in timeline.phases.items():
+        drawing[phase] = np.rint(100 * counts).astype(int).tolist()
     if (bars := timeline.bars) is None:
         return drawing | {"heat": np.rint(100 * timeline.running).astype(int).tolist()}
     columns = {name: bars.log[name].tolist() for name in ("launch", "block", "sm", "start", "end")}
     drawing |= {"waits": bars.waits.tolist(), "origins": bars.origins.tolist()}
+    drawing["spans"] = bars.spans.tolist()
     return drawing | {"bars": columns | {"lane": bars.lanes, "name": bars.names}}

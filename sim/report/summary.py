@@ -58,6 +58,13 @@ def _figures(comparison: Comparison, scheduler: str) -> dict[str, Any]:
         "graph_bytes": run.graph_bytes,
         "counters": {name: int(count) for name, count in run.counters.items()},
     }
+    if run.speculation and (score := comparison.score):
+        shares = {"precision": score.precision, "recall": score.recall}
+        figures["speculation"] = {
+            "guesses": len(run.speculation.guesses),
+            **shares,
+            **asdict(score),
+        }
     if comparison.sm != "rtl":
         return figures
     agreement = comparison.memory.get(scheduler)

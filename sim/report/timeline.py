@@ -11,6 +11,7 @@ from ...spec.result import Run
 from ...spec.workload import Workload
 from .blocks import names_in
 from .nesting import origins_of, waits_of
+from .speculation import PHASES, first_dispatches, spans_of
 
 MAX_DRAWN_BLOCKS = 100_000
 
@@ -20,7 +21,7 @@ _ROWS_AT_ONCE = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Bars:
-    """Every block, in the order of its start."""
+    """Every block, in the order of its first dispatch."""
 
     log: NDArray[np.void]
     names: list[str]
@@ -30,6 +31,8 @@ class Bars:
     """`nesting.WAIT` rows, which name blocks by their places in `log`."""
     origins: NDArray[np.void]
     """`nesting.ORIGIN` rows, likewise."""
+    spans: NDArray[np.void]
+    """`speculation.SPAN` rows, likewise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,8 @@ class Timeline:
     """`running[sm, bin]` is the mean number of blocks on that SM; the last bin may be short."""
     waiting: NDArray[np.float64]
     """For each bin, how many of all those waited for their children."""
+    phases: dict[str, NDArray[np.float64]]
+    """The same for each of `speculation.PHASES` that any block was in."""
     bars: Bars | None
     """None above `MAX_DRAWN_BLOCKS`."""
 
@@ -51,24 +56,30 @@ def timeline_of(workload: Workload, config: Config, run: Run) -> Timeline:
     width = -(-cycles // _BINS)
     edges = np.minimum(np.arange(-(-cycles // width) + 1) * width, cycles)
 
-    busy = np.zeros((config.sms, len(edges)))
-    for low in range(0, len(run.log), _ROWS_AT_ONCE):
-        log = _drawable(run.log[low : low + _ROWS_AT_ONCE], config)
-        for column, sign in (("start", 1), ("end", -1)):
-            busy += sign * _cycles_since(log[column], log["sm"], width, busy.shape)
-
     log, bars = _drawable(run.log, config), None
     if len(run.log) <= MAX_DRAWN_BLOCKS:
-        log = log[np.argsort(log["start"], kind="stable")]
-    waits = waits_of(workload, run, log)
+        taken = first_dispatches(log, spans_of(workload, run, log))["start"]
+        log = log[np.argsort(taken, kind="stable")]
+    waits, spans = waits_of(workload, run, log), spans_of(workload, run, log)
+    rooms = first_dispatches(log, spans)
     if len(run.log) <= MAX_DRAWN_BLOCKS:
-        names, lanes = names_in(workload.flat, log), _lanes(log, config.sms)
-        bars = Bars(log, names, lanes, waits, origins_of(workload, run, log))
+        names, lanes = names_in(workload.flat, log), _lanes(rooms, config.sms)
+        bars = Bars(log, names, lanes, waits, origins_of(workload, run, log), spans)
 
-    anywhere, shape = np.zeros(len(waits), np.uint32), (1, len(edges))
-    began, ended = (_cycles_since(waits[at], anywhere, width, shape) for at in ("start", "end"))
-    running, waiting = (total[..., :-1] / np.diff(edges) for total in (busy, (began - ended)[0]))
-    return Timeline(run.scheduler, cycles, width, running, waiting, bars)
+    busy = np.zeros((config.sms, len(edges)))
+    for low in range(0, len(rooms), _ROWS_AT_ONCE):
+        some = rooms[low : low + _ROWS_AT_ONCE]
+        for column, sign in (("start", 1), ("end", -1)):
+            busy += sign * _cycles_since(some[column], some["sm"], width, busy.shape)
+
+    def mean_count(rows: NDArray[np.void]) -> NDArray[np.float64]:
+        anywhere, shape = np.zeros(len(rows), np.uint32), (1, len(edges))
+        began, ended = (_cycles_since(rows[at], anywhere, width, shape) for at in ("start", "end"))
+        return (began - ended)[0, :-1] / np.diff(edges)
+
+    phases = {PHASES[n]: mean_count(spans[spans["phase"] == n]) for n in np.unique(spans["phase"])}
+    running = busy[:, :-1] / np.diff(edges)
+    return Timeline(run.scheduler, cycles, width, running, mean_count(waits), phases, bars)
 
 
 def _drawable(log: NDArray[np.void], config: Config) -> NDArray[np.void]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...spec.nesting import Spawn
 from ...spec.workload import Workload
+from .speculation import PHASES
 from .timeline import Bars, Timeline
 
 _FORMAT = 1
@@ -38,6 +39,8 @@ def _events(timeline: Timeline) -> Iterator[str]:
     yield from _counter(1, timeline.running.sum(axis=0), timeline)
     if timeline.waiting.any():
         yield from _counter(1, timeline.waiting, timeline, "waiting")
+    for phase, counts in timeline.phases.items():
+        yield from _counter(1, counts, timeline, phase)
     if timeline.bars is None:
         for sm, running in enumerate(timeline.running):
             yield from _counter(sm + 2, running, timeline)
@@ -73,7 +76,14 @@ def _slices(bars: Bars) -> Iterator[str]:
             f'{{"ph":"X","name":{name},"pid":{pid},"tid":{tid},"ts":{start},"dur":{end - start},'
             f'"args":{{"launch":{launch},"block":{block}}}}}'
         )
-    yield from _nesting(bars, [f'"pid":{tid // stride},"tid":{tid}' for tid in tids.tolist()])
+    places = [f'"pid":{tid // stride},"tid":{tid}' for tid in tids.tolist()]
+    yield from _nesting(bars, places)
+    blocks = bars.log[["launch", "block"]][bars.spans["block"]].tolist()
+    for (row, phase, start, end), (launch, block) in zip(bars.spans.tolist(), blocks, strict=True):
+        yield (
+            f'{{"ph":"X","cat":"seer","name":"{PHASES[phase]}",{places[row]},"ts":{start},'
+            f'"dur":{end - start},"args":{{"launch":{launch},"block":{block}}}}}'
+        )
 
 
 def _nesting(bars: Bars, places: list[str]) -> Iterator[str]:

@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from gridloom.spec.config import Config
+from gridloom.verif.sim.machines import SPECULATING
+
 GRIDLOOM = Path(sys.executable).with_name("gridloom")
 GRAPH = "task,cycles,parents\nlast,50,=left right\n=left,9000,first\nright,30,first\nfirst,100,\n"
 
@@ -50,6 +53,20 @@ def test_run_compares_the_schedulers_and_a_second_run_replaces_the_first(gridloo
     }
 
 
+def test_seer_gets_its_engine_unless_a_file_names_the_engines(gridloom):
+    keys = {k: v for k, v in SPECULATING.hardware().items() if v != Config().hardware()[k]}
+    del keys["engines"]
+    Path("machine.toml").write_text("".join(f"{key} = {value}\n" for key, value in keys.items()))
+    line = "run graph.csv --config machine.toml --scheduler SEER --set predictor=neighbours"
+    done = gridloom(line)
+    assert done.stderr.count("using engines=dats,maestro,seer") == 1
+    assert "seer has nothing to guess here" in done.stdout
+    assert "seer/attempts.csv" in outputs("gridloom-out")
+    with Path("machine.toml").open("a") as file:
+        file.write('engines = "dats,maestro"\n')
+    assert "set engines=dats,maestro,seer" in gridloom(line, status=2).stderr
+
+
 def test_waves_are_written(gridloom):
     gridloom("run graph.csv --scheduler barrier --set engines= --waves --out out")
     assert "$enddefinitions" in Path("out/barrier/waves.vcd").read_text()
@@ -83,6 +100,8 @@ def test_a_warning_is_one_line_and_names_are_plain_text(gridloom):
         ("run absent.capture --sm rtl", "absent.capture: cannot be read"),
         ("run graph.csv --scheduler fastest", "not one of barrier, prelaunch"),
         ("run graph.csv --scheduler dats --set engines=", "needs the engine"),
+        ("run graph.csv --scheduler seer --set engines=dats", "set engines=dats,maestro,seer"),
+        ("run absent.cu --scheduler seer --set predictor=wise", "predictor = 'wise' is no file"),
         ("run graph.csv --set smz=2", "did you mean 'sms'"),
         ("run graph.csv --config graph.csv", "graph.csv:1: not valid TOML"),
         ("run graph.csv --out graph.csv", "not a folder"),
