@@ -10,7 +10,7 @@ from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.image import Opcode
 from ...spec.workload import Workload
-from ..seer import PREDICTORS, load_weights
+from ..seer import load_weights
 from ._builder import ImageBuilder
 from ._links import add_links
 from ._queues import plan_queues
@@ -61,7 +61,7 @@ def add_as_launches(
             "stall": int(config.overflow == "stall"),
         }
     parts.append((np.arange(len(number)), image.command(Opcode.GRID, **columns)))
-    if guessed or (scheduler == "seer" and config.predictor not in PREDICTORS):
+    if scheduler == "seer":
         parts.append(weights_commands(load_weights(config.predictor), config, plan, guessed))
     builder.set_up(stamps=len(number) * stamped, **setup)
 

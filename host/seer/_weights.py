@@ -33,8 +33,6 @@ def load_weights(predictor: str | os.PathLike[str]) -> NDArray[np.int8]:
     """The `spec.seer.WEIGHTS` weights of one of `PREDICTORS`, of `random:SEED`, or of a file."""
     name = predictor if isinstance(predictor, str) else ""
     if name == "trained":
-        if not _TRAINED.exists():
-            raise InputError("this installation lacks the weights of predictor 'trained'", _TRAINED)
         return _read(_TRAINED)
     if name in ("always_safe", "neighbours"):
         tables = np.zeros(_SHAPE, np.int8)
