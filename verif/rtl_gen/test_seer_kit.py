@@ -95,11 +95,11 @@ def test_the_testbench_fails_on_a_broken_engine(breakable, shell, name):
 def test_the_gpu_passes_lint_and_the_testbench_which_can_fail(copy, shell, name, squashes):
     folder = copy(name)
     assert "%Warning" not in shell(gpu.LINT, folder)
-    # No SM hears of another's writes.
+    shell(f"iverilog -g2005 {gpu.SOURCES}", folder)
+    # No SM hears of a write.
     path, deaf = folder / "gridloom_gpu.v", gpu.defect("deaf", "1'b0", r"(\2)")
-    text, found = re.subn(r"(\.written_+valid)\((.*)\)", rf"\1({deaf})", path.read_text(), count=1)
-    assert found
-    path.write_text(text)
+    port = r"(?s)( conflict_detector \(.*?\.written__valid)\((\w+)\)"
+    path.write_text(re.sub(port, rf"\1({deaf})", path.read_text()))
     shell(f"{gpu.BUILD} {gpu.SOURCES}", folder)
     for seed in range(1, 4):
         assert speculated(shell(f"obj_dir/tb {gpu.RANDOM.format(seed)}", folder))[1] == squashes
