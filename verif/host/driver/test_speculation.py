@@ -25,7 +25,7 @@ def guess(parent, known=(), real=()):
 
 
 def gather(source, to, grid=(96, 1), stream=0):
-    return kernel(grid, lambda b: range(1000), source, to, stream)
+    return kernel(grid, lambda b: range(96), source, to, stream)
 
 
 def guessing(steps, *guessed, known=()):
