@@ -152,7 +152,8 @@ class Planner:
         if self._squasher:
             wanted = set(missed).intersection([*goals.of_seer, BEFORE, AFTER, LATE])
             if not begun or rng.random() < (0.6 if wanted else 0.1 if missed else 0.7):
-                return random_guesses(rng, self._config, launches=rng.choice([4, 10, 14]))
+                launches = rng.choice([4, 10, 14]) if begun else 4
+                return random_guesses(rng, self._config, launches=launches)
         if "maestro" in self._config.engines:
             wanted = set(missed).intersection([*goals.launches.names, TWO_ROOTS])
             if rng.random() < (0.9 if wanted else 0.1 if missed else 0.6):

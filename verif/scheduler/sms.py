@@ -15,6 +15,7 @@ from .seer.squasher import Squasher
 _TOGETHER = "two parents end together"
 _BEAT = 16
 _PAUSE = 24
+_STRAGGLING = 160
 
 
 class Sms:
@@ -66,7 +67,7 @@ class Sms:
             self._dispatch(block, again=again)
             if self._hoarding:
                 self._hoard_until = now + _PAUSE
-            end = now + 1 + self._duration() + self._lingering()
+            end = now + 1 + self._duration() + self._lingering(block)
             self._ends[block.tag] = end + -end % _BEAT if self._in_step() else end
         if self._offer and ports.retire_ready:
             if squasher:
@@ -86,11 +87,11 @@ class Sms:
         if self.schedule and not from_device:
             self.schedule.dispatch(block)
 
-    def _lingering(self) -> int:
-        """Some parents of guesses outlast a survey, or else there would be no episodes."""
-        if not isinstance(self.schedule, GuessLog) or self._bench.rng.random() < 0.6:
+    def _lingering(self, block: Record) -> int:
+        """One of a launch's blocks outlasts a survey, or else there would be few episodes."""
+        if not isinstance(self.schedule, GuessLog) or (block.x, block.y, block.z) != (0, 0, 0):
             return 0
-        return self._bench.rng.randrange(80 + 2 * self._bench.case.slots)
+        return self._bench.rng.randrange(_STRAGGLING + 3 * self._bench.case.slots)
 
     def _retired_of_host(self, tag: int) -> bool:
         """Tell the spawner of a retirement, and say whether the block was the host's."""

@@ -23,6 +23,6 @@ def test_lock_step(case, tmp_path):
 
 
 def test_a_brief_run_with_seer(tmp_path):
-    outcome = run_job(Job("scheduler", config=CASES["seer"], length=0.05), tmp_path)
+    outcome = run_job(Job("scheduler", config=CASES["seer"], length=0.02), tmp_path)
     assert outcome.passed, outcome.report()
     assert {"a block passes", "a squash before the commit"} <= outcome.hits.keys()

@@ -105,7 +105,7 @@ def random_guesses(rng: Random, config: Config, *, launches: int) -> Guesses:
     builder, counts = ImageBuilder(random_address(rng)), _counts(queues)
     counters = builder.add_array(counts, image.COUNTER_ALIGNMENT)
     builder.set_up(counters=counters, consumer_first=rng.getrandbits(1), stall=rng.getrandbits(1))
-    bold, share = rng.random() < 0.6, rng.choice([1, 1, 1, 0.3])
+    bold, share = rng.random() < 0.75, rng.choice([1, 1, 1, 0.3])
     for line in rng.sample(range(LINES), int(share * LINES)):
         words = np.frombuffer(random_weights(rng, LINE_WEIGHTS, bold=bold), "<u4")
         fields = {f"word{k}": word for k, word in enumerate(words)}

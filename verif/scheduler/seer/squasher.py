@@ -35,7 +35,8 @@ class Squasher:
     def begin(self, ledger: GuessLog | None, fault: str | None) -> None:
         """Forget every block, and take up a run. Without a `ledger` it has no guesses."""
         self._ledger, self._fault = ledger, fault
-        self._failures = 0 if fault in SQUASH_FAULTS else self._rng.choice([0, 0.3, 0.6, 1, 1])
+        rates = [0.5] if BEFORE in self._bench.coverage.missed() else [0, 0.3, 0.6, 1, 1]
+        self._failures = 0 if fault in SQUASH_FAULTS else self._rng.choice(rates)
         self.provoked = False
         """An SM has done what must end in `bad_squash`."""
         self._running, self._early, self._undone = set[int](), set[int](), set[int]()
@@ -83,7 +84,8 @@ class Squasher:
             raise CheckError(f"a block of launch {block.launch:#x} is speculative without a guess")
         self._early.add(block.tag)
         if self._rng.random() < self._failures:
-            when = self._rng.choice([BEFORE, BEFORE, AFTER, LATE, LATE])
+            first = BEFORE in self._bench.coverage.missed()
+            when = BEFORE if first else self._rng.choice([BEFORE, BEFORE, AFTER, LATE, LATE])
             self._doomed[block.tag] = Record(when=when, end=self._bench.now + self._duration())
 
     def _undo(self, tag: int) -> None:
