@@ -50,7 +50,7 @@ def _fusion(report: FusionReport) -> dict[str, Any]:
 
 def _figures(comparison: Comparison, scheduler: str) -> dict[str, Any]:
     run = comparison.runs[scheduler]
-    figures = {
+    figures: dict[str, Any] = {
         "cycles": int(run.cycles),
         "ideal_cycles": comparison.ideal_cycles,
         "lower_bound_cycles": comparison.lower_bound_cycles,

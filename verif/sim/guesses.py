@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.family import spawning
 from ...spec.seer import CLASSES, CONTEXTS
 from ...spec.speculation import Guess
 from ...spec.workload import LAUNCH, Workload
@@ -53,11 +54,10 @@ def with_guesses(workload: Workload, seed: int) -> Workload:
     launches = np.searchsorted(first, edges, "right") - 1
     stream = workload.issue.steps["stream"][workload.steps()[0]]
     phase = workload.phase_of_nodes()[first[:-1]]
-    asking = workload.nested.spawns["block"] if workload.nested else []
-    spawning = set(np.searchsorted(first, asking, "right") - 1)
+    spawns = spawning(workload)
     for launch in range(1, len(workload.launches)):
         pair = [launch - 1, launch]
-        if np.ptp(stream[pair]) or np.ptp(phase[pair]) or spawning & {*pair} or rng.random() < 0.2:
+        if np.ptp(stream[pair]) or np.ptp(phase[pair]) or spawns[pair].any() or rng.random() < 0.2:
             continue
         between = edges[(launches == pair).all(axis=1)] - first[pair]
         real = between[rng.random(len(between)) < rng.choice([0.1, 0.5, 1])]

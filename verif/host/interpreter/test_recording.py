@@ -122,3 +122,23 @@ LATENCIES = {"alu_latency": 4, "slow_latency": 30, "shared_latency": 20, "memory
 def test_durations(bench, body, threads, lanes, cycles, work):
     outcome = bench(body).run(2, threads, config=Config(lanes=lanes, **LATENCIES))
     assert (outcome.cycles.tolist(), outcome.work.tolist()) == ([cycles] * 2, [work] * 2)
+
+
+@pytest.mark.parametrize("timing", ["simple", "pipeline"])
+@pytest.mark.parametrize(
+    ("body", "trips_before", "trips_after"),
+    [
+        ("ld.global.u32 %r1, [out]; st.global.u32 [out], %r1;", 1, 1),
+        ("st.global.u32 [out], t; membar.gl; st.global.u32 [out], t;", 0, 2),
+        ("red.global.add.u32 [out], t;", 0, 1),
+        (".shared .u32 box; st.shared.u32 [box], t; ld.global.u32 %r1, [out];", 1, 0),
+    ],
+)
+def test_the_first_store_parts_a_blocks_trips_to_memory(
+    bench, timing, body, trips_before, trips_after
+):
+    trip, cold = 100_000, 2 * (timing == "pipeline")  # for the descriptor and the code
+    outcome = bench(body).run(1, 1, config=Config(sms=1, timing=timing, memory_latency=trip))
+    before, after = int(outcome.first_store[0]), int(outcome.cycles[0] - outcome.first_store[0])
+    assert round(before / trip) == cold + trips_before
+    assert trips_after <= round(after / trip) <= trips_after + ("red" in body.split("."))
