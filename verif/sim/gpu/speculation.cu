@@ -43,9 +43,10 @@ __global__ void share_rows(int *data) {
     data[HALF + blockIdx.x] = linger(LONG);
 }
 
-// Each of these goes wrong on anything but what `publish` stores.
+// Each of these goes wrong on anything but what `publish` stores. They have more warps than that,
+// so that a block runs again in a warp slot that a fault has left.
 __global__ void by_offset(int *out, const int *data, const int *index) {
-    out[me()] = *(const int *)((const char *)index + data[index[me()]]);
+    out[me()] = *(const int *)((const char *)index + data[index[me() % HALF]]);
 }
 
 __global__ void insist(int *out, const int *data, const int *index) {
@@ -215,7 +216,7 @@ static void start(const char *name, int number) {
         scatter<<<8, 32>>>(data, index, 7, 0);
     } else if (is("waw")) parent(1), scatter<<<8, 32>>>(data, index, 7, 0);
     else if (is("atomics")) parent(1), tally<<<8, 32>>>(data, index);
-    else if (is("wild") || is("misaligned")) parent(4), by_offset<<<4, 32>>>(out, data, index);
+    else if (is("wild") || is("misaligned")) parent(4), by_offset<<<8, 32>>>(out, data, index);
     else if (is("trap")) {
         parent(1), insist<<<8, 16>>>(out, data, index);
         gather<<<8, 32>>>(out + WORDS, out, index, 0);

@@ -86,7 +86,7 @@ def test_a_neighbours_stale_line_does_not_outlive_the_commit():
     assert outcomes(checked(loaded("line_after_commit"))) == ([], [0, 1])
 
 
-FAULTY = {"wild": 4, "misaligned": 4, "trap": 8, "deadlock": 2}
+FAULTY = {"wild": 8, "misaligned": 8, "trap": 8, "deadlock": 2}
 
 
 @pytest.mark.parametrize("case", quick_at(FAULTY, "wild"))
