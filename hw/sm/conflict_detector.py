@@ -47,9 +47,9 @@ class ConflictDetector(Unit):
         sweeping, judging, epoch = Signal(init=1), Signal(), Signal(EPOCH_BITS)
 
         # Queue the reads
-        reader = named(m, "reader", member(self.looked.valid, look.block, blocks) & watched)
-        overflows = Mux(reads.i.ready, 0, reader)
-        m.d.comb += [reads.i.valid.eq(reader.any()), reads.i.payload.eq(look)]
+        m.d.comb += reads.i.valid.eq(self.looked.valid & watched.bit_select(look.block, 1))
+        m.d.comb += reads.i.payload.eq(look)
+        overflows = member(reads.i.valid & ~reads.i.ready, look.block, blocks)
 
         # Check
         swept = Signal(exact_log2(self._slots))

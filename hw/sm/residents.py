@@ -131,12 +131,10 @@ class Residents(Unit):
             self.doomed_warps.eq(select(blocks & self.doomed, members)),
         ]
         # The last source is the loader, which reads nothing that could be stale.
-        culprits = [
-            named(m, "culprit", member(f.valid, f.payload.block, len(blocks)) & self.speculative)
-            for f in self.faults[:-1]
-        ]
-        m.d.comb += self.faulted.eq(reduce(or_, culprits))
-        m.d.comb += self.excused.eq(Cat(culprit.any() for culprit in culprits))
+        faults = [(port.valid, port.payload.block) for port in self.faults[:-1]]
+        culprits = reduce(or_, (member(valid, block, len(blocks)) for valid, block in faults))
+        m.d.comb += self.faulted.eq(culprits & self.speculative)
+        m.d.comb += self.excused.eq(Cat(v & self.speculative.bit_select(b, 1) for v, b in faults))
 
     def _suspend(self, m: Module, blocks: Value, tags: list[Value], members: list[Value]) -> None:
         stop, go = (
