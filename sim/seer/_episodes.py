@@ -22,8 +22,12 @@ Policy = Callable[[Query], bool]
 
 _MOST_GUESSES = 32
 """Of one program. By then its histories have settled."""
-_THEFT = 0.25
+_THEFT = 0.7
 """What the earlier launch loses for each cycle of a block that is then squashed."""
+_CURIOSITY = 3
+"""A first try also teaches the history, so to forgo it loses this many times as much."""
+_PRELUDE = 0.5
+"""The part of a block's head that comes before it reads what its parents write."""
 _HASTE = 0.05
 """What it is worth to call a safe block safe before there is room for it."""
 
@@ -96,7 +100,9 @@ class _Episode:
             for number, centre in list(self._open.items()):
                 distance = seer.distance_class(centre, busy)
                 query = distance, *fixed, *self._history.classes(number, distance)
-                yield query, *self._losses(number, times[turn:], rooms[turn:])
+                if_unsafe, if_safe = self._losses(number, times[turn:], rooms[turn:])
+                untried = not any(query[-3:])
+                yield query, if_unsafe * (_CURIOSITY if untried else 1), if_safe
                 if policy(query):
                     del self._open[number]
                     self._queue += [(block, number, distance) for block in self._blocks(number)]
@@ -134,8 +140,9 @@ class _Episode:
                 return
             if self._released[block] <= now:
                 self._queue.remove((block, number, distance))
-                squashed, head = self._ready[block] > now, self._child.heads[block]
-                self.early[block] = 0 if squashed else min(head, (self._commit - now) / 2)
+                head, window = self._child.heads[block], self._commit - now
+                squashed = self._ready[block] > now and window > _PRELUDE * head
+                self.early[block] = 0 if squashed else min(head, window / 2)
                 known = self._ready[block] if squashed else self._commit
                 heapq.heappush(self._outcomes, (known, number, distance, squashed))
 
