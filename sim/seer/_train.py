@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...host.cuda import ProgramOptions
+from ...host.cuda.operations import Capture
 from ...host.inputs import Input, is_program, read_input
 from ...host.seer import load_weights, write_weights
 from ...spec.config import PRESETS, Config
@@ -68,9 +69,10 @@ def train(
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
     config = (config or PRESETS["small"]).updated({"engines": "maestro,seer", "hazards": "all"})
-    inputs = list(_inputs(list(sources) or [_TRAINING_SET], program or ProgramOptions()))
+    given = list(sources) or [_TRAINING_SET]
+    inputs = list(_inputs(given, program or ProgramOptions()))
     if out is not None:
-        _check_out(Path(out), [source for source, _ in inputs])
+        _check_out(Path(out), [*given, *(source for source, _ in inputs)])
     programs = []
     for done, (source, options) in enumerate(inputs):
         progress("Running the programs", done, len(inputs))
@@ -100,10 +102,10 @@ def _inputs(
             if program != ProgramOptions():
                 raise InputError("a study gives its programs their options itself", source)
             yield from _programs_of(Path(source))
-        elif isinstance(source, Workload) or is_program(source):
+        elif isinstance(source, Workload | Capture) or is_program(source):
             yield source, program
         else:
-            path = Path(source if isinstance(source, str | os.PathLike) else source[0])  # type: ignore[index]
+            path = Path(source if isinstance(source, str | os.PathLike) else source[0])
             cause = "is no CUDA program, capture or study" if path.exists() else "no such file"
             raise InputError(cause, path)
 
@@ -120,6 +122,8 @@ def _programs_of(study: Path) -> Iterator[tuple[Input, ProgramOptions]]:
 def _check_out(out: Path, sources: Sequence[Input | Workload]) -> None:
     if out.is_dir():
         raise InputError("the weights need a file, not a folder", out)
+    if not os.access(next(filter(Path.exists, out.absolute().parents)), os.W_OK):
+        raise InputError("its folder cannot be written", out)
     for source in sources:
         for path in source if isinstance(source, list | tuple) else [source]:
             if isinstance(path, str | os.PathLike) and Path(path).resolve() == out.resolve():

@@ -32,7 +32,7 @@ from ._study import Flow, Point, Reading
 # They concern the scheduler alone, so machines that differ only in these share one workload, and a
 # program is interpreted once for them all.
 SCHEDULER_KEYS = frozenset(
-    """engines tie_order read_beats command_slots node_slots edge_slots insertion_slots
+    """tie_order read_beats command_slots node_slots edge_slots insertion_slots
     pending_slots stream_slots spill_slots queues launch_slots scan_slots counter_slots counter_line
     list_slots fetch_slots backlog_slots launch_cycles device_launch_cycles level_bound window
     priority encoding overflow placement predictor throttle""".split()  # noqa: SIM905

@@ -84,7 +84,6 @@ class Plan:
                 machine = [
                     item for item in vars(point.config).items() if item[0] not in SCHEDULER_KEYS
                 ]
-                machine.append(("guesses", "seer" in point.config.engines))
                 reader = Task(partial(_loading, prepared, point), timeout=point.timeout)
                 reader = loads.setdefault(digest(prepared.key, point.reading, machine), reader)
                 make = partial(_simulating, point, self._analysis, self._weights(point))

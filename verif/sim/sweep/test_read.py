@@ -212,3 +212,20 @@ def test_a_shipped_study_and_its_copy_have_possible_points_in_both_sizes(name, t
         assert all(path.is_relative_to(tmp_path) for p in copied.points for path in p.source.paths)
     with pytest.raises(InputError, match="new or empty folder"):
         copy_study(name, tmp_path)
+
+
+def test_what_needs_a_folder_of_inputs_is_left_out_without_one(write, tmp_path):
+    (tmp_path / "far").mkdir()
+    write("far/b.csv", "task,cycles,parents\na,1,\n")
+    own = '{ input = "{inputs}/{which}.csv", scale = 2, vary.which = ["b"] }'
+    study = write("s.toml", f'schedulers = ["dats"]\nworkloads = ["graph.csv", {own}]')
+    without, given = read_study(study), read_study(study, inputs=tmp_path / "far")
+    assert labels(without, "workload") == [("graph",)] and "1 of the study's" in without.notice
+    assert given.points[1].source.paths == (tmp_path / "far/b.csv",) and not given.notice
+    for text, inputs, message in (
+        (GRAPH, tmp_path, "nothing uses {inputs}"),
+        (GRAPH, tmp_path / "graph.csv", "must be a folder"),
+        (f"workloads = [{own}]", None, "every point uses {inputs}"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read_study(write("s.toml", text), inputs=inputs)

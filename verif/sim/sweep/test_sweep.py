@@ -17,11 +17,13 @@ import psutil
 import pytest
 
 from gridloom.host.inputs import read_input
+from gridloom.host.seer import write_weights
 from gridloom.sim.runs import run
 from gridloom.sim.sweep import _analysis, _cluster, read_study, redraw, shipped_studies, sweep
 from gridloom.sim.sweep._jobs import SCHEDULER_KEYS
 from gridloom.spec.config import PRESETS, Config
 from gridloom.spec.errors import CheckError, InputError, ToolError
+from gridloom.spec.seer import WEIGHTS
 from gridloom.verif.marks import slow_at
 from gridloom.verif.sim.machines import SMALLEST
 
@@ -299,6 +301,24 @@ def test_the_manuals_studies_run(write, tmp_path, cluster):
     assert len(results) == 24 and results.one(**results[0])["longest_block"] == 6000
     assert (tmp_path / "o/plots/gain.svg").exists()
     assert len(read_study(write("s.toml", cases)).points) == 9
+
+
+@pytest.mark.slow
+def test_a_file_of_weights_is_found_beside_the_study_and_followed(write, tmp_path, cluster):
+    """A machine without SEER comes first, and its workload has no guesses to share."""
+    text = f"""
+        config = "small"
+        workloads = ["{EXAMPLES}/studies/seer/spmv.cu"]
+        arguments = ["mesh", 32, 3, 560]
+        vary.machine.plain = {{ schedulers = ["maestro"] }}
+        vary.machine.seer.schedulers = ["seer"]
+        vary.machine.seer.set = {{ engines = "dats,maestro,seer", predictor = "mine.json" }}
+    """
+    for weight in (1, -1):
+        write_weights(tmp_path / "mine.json", [weight] * WEIGHTS)
+        results = sweep(write("s.toml", text), tmp_path / "o", cluster=cluster)
+        assert bool(results.one(machine="seer")["counter_speculated"]) == (weight > 0)
+    assert results.reused == 1
 
 
 def test_the_keys_that_share_a_workload_do_not_shape_it():
