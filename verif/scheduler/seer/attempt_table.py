@@ -50,7 +50,9 @@ class AttemptTableBench(SeerBench):
         self.cover_all(
             {
                 "a squash before the commit": lambda m: m.squashed and m.result.early,
-                "a tag joins with the commit": lambda m: m.squashed and m.result.early and m.commit,
+                "a tag joins an empty line with the commit": lambda m: (
+                    m.squashed and m.result.early and m.commit and not m.line and m.reissue is None
+                ),
                 "a squash after the commit": lambda m: m.squashed and not m.result.early,
                 "a late squash in the next episode": lambda m: (
                     m.squashed and m.episode.open and m.was_open and not m.result.early
@@ -122,7 +124,8 @@ class AttemptTableBench(SeerBench):
         if ports.cleared:
             self._cleared.add(ports.cleared.bin)
         self._surveying = ports.survey or (self._surveying and not ports.surveyed)
-        if ports.free("first") and self._turning():
+        joining = self._episode.open and ports.found and ports.found.outcome
+        if ports.free("first") and (self._turning() or (joining and self.chance(0.2))):
             if not self._episode.open and not self._surveying:
                 self._episode = self._new_episode()
             self._episode = self._episode.but(open=not self._episode.open)
@@ -174,7 +177,7 @@ class AttemptTableBench(SeerBench):
             return int(model.found.tag)
         if self.sweeping or self._wrong():
             every = range(1 << max(1, (len(self.tags) - 1).bit_length()))
-            near = [*sorted(model.undone), *([model.first.block.tag] if model.first else [])]
+            near = [*sorted(model.undone), *([model.first.block.tag] if model.first else []) * 3]
             return self.rng.choice(self.rng.choice([every, near or every]))
         tags = sorted(model.unproven - self._spared())
         return self.rng.choice(tags) if tags else None
