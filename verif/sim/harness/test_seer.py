@@ -96,6 +96,9 @@ def test_blocks_speculate_beside_launches_that_spawn():
 @pytest.mark.slow
 @pytest.mark.parametrize("simulator", ["verilator", "cxxrtl"])
 def test_every_simulator_gives_the_same_run(simulator):
-    workload, config = random_case(4)
-    one, other = (simulate(workload, config, "seer", simulator=s) for s in ("native", simulator))
-    assert record(one) == record(other) and one.counters["squashes"]
+    squashes = 0
+    for workload, config in map(random_case, range(12)):
+        one, two = (simulate(workload, config, "seer", simulator=s) for s in ("native", simulator))
+        assert record(one) == record(two)
+        squashes += one.counters["squashes"]
+    assert squashes
