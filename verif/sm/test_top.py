@@ -10,3 +10,10 @@ from gridloom.verif.marks import quick_at
 def test_lock_step(case, tmp_path):
     outcome = run_job(Job("sm", case), tmp_path)
     assert outcome.passed, outcome.report()
+
+
+def test_one_batch_that_speculates(tmp_path):
+    config = bench_of("sm").cases["seer"]
+    outcome = run_job(Job("sm", config=config, length=0.01), tmp_path)
+    assert outcome.passed, outcome.report()
+    assert "a squashed block runs again" in outcome.hits
