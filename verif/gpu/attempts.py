@@ -18,6 +18,7 @@ _PASSED = "a speculative block passes"
 _REISSUED = "a squashed block runs again to its end"
 _SQUASHED_EARLY = "a squash before its commit"
 _SQUASHED_LATE = "a squash after its commit"
+_SOUND = (_PASSED, _REISSUED, _SQUASHED_EARLY, _SQUASHED_LATE)
 _FOREIGN = "another SM's write dooms a block"
 
 
@@ -27,7 +28,7 @@ class Attempts:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._lander: int | None = None
-        for name in (_PASSED, _REISSUED, _SQUASHED_EARLY, _SQUASHED_LATE, FAULTED):
+        for name in (*_SOUND, FAULTED):
             bench.cover(name)
         bench.cover(_FOREIGN, waive="there is one SM" if bench.case.sms == 1 else None)
         bench.cover(
@@ -37,8 +38,7 @@ class Attempts:
 
     def are_wanted(self, ending: str | None) -> bool:
         """Whether the next run should speculate."""
-        points = (RESTARTED, FAULTED) if ending else (_PASSED, _REISSUED, _FOREIGN)
-        points += () if ending else (_SQUASHED_EARLY, _SQUASHED_LATE)
+        points = (RESTARTED, FAULTED) if ending else (*_SOUND, _FOREIGN)
         needed = set(points) & set(self._bench.coverage.missed())
         return bool(needed) or self._bench.rng.random() < 0.3
 

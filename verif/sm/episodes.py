@@ -19,11 +19,14 @@ from .memory import Words
 from .speculation_points import DOOMS, POINTS, cover_speculation
 from .streaks import Streak
 
-_LENGTHS = (3, 40, 400, 700, 700)
-"""The most cycles from an episode's first block to its commit, with four lanes."""
+_LENGTHS = (4, 50, 200, 500, 900)
+"""The most cycles from an episode's first block to its commit, less with more lanes."""
+_FIXED_COST = 16
 _DOOM_PATIENCE = 3000
 _PASSED = "an early block passes"
 _REISSUED = "a squashed block runs again"
+_EVICTED = "a load misses only because of a commit"
+_OWN_POINTS = (_PASSED, _REISSUED, _EVICTED)
 _HAZARDS = {
     **dict.fromkeys(DOOMS, "an endless loop"),
     **{f"{FAULTS[name].name} dooms a block": name for name in HAZARDS if name in FAULTS},
@@ -58,10 +61,15 @@ class Episodes:
         """By tag, the blocks that the SM has."""
         self._undone: list[_Attempt] = []
         self._open = self._locking = False
+        self._patient = False
+        """Episodes are long, and leave their blocks to go astray."""
         self._due: int | None = None
         self._stale: deque[int] = deque()
         self._read: dict[int, int] = {}
         """The row that each block slot last read."""
+        self._evicted: dict[int, int] = {}
+        """By set, the rows that the L1 would have but for the last commit."""
+        self._reissuing = bench.pace([1, 1, 0.005])
         self._doomed_since: dict[int, int] = {}
         self._flooding, self._mending = (
             bench.pace([0] * 8 + [0.02, 1], 20),
@@ -70,8 +78,8 @@ class Episodes:
         self._idle_row = self._rng.getrandbits(row_bits(bench.case))
         self._idle_commits = bench.pace([0, 0.002, 0.03])
         cover_speculation(bench)
-        bench.cover(_PASSED)
-        bench.cover(_REISSUED)
+        for name in _OWN_POINTS:
+            bench.cover(name)
 
     def drive(self) -> None:
         self._bench.drive("written", self._written)
@@ -80,7 +88,8 @@ class Episodes:
     def gamble(self, bases: Record) -> Gamble | None:
         """The next batch, while a cover point needs one, and then half of the time."""
         rng, missed = self._rng, self._bench.coverage.missed()
-        if not {*POINTS, _PASSED, _REISSUED} & set(missed) and (missed or rng.random() < 0.5):
+        self._patient = bool(set(missed) & set(_HAZARDS) - set(DOOMS)) and rng.random() < 0.8
+        if not {*POINTS, *_OWN_POINTS} & set(missed) and (missed or rng.random() < 0.5):
             return None
         needed = sorted({_HAZARDS[point] for point in missed if point in _HAZARDS})
         hazards = [*rng.sample(needed, len(needed)), *rng.sample(HAZARDS, 2)][:2]
@@ -105,19 +114,21 @@ class Episodes:
     def first(self, launch: Launch, number: int, block: Record) -> Record:
         """The offer of a block's first attempt."""
         batch, gated = self._batch, launch in self._gated
-        self._open |= gated and (isinstance(batch, Gamble) or self._rng.random() < 0.4)
+        self._open |= gated and (isinstance(batch, Gamble) or self._rng.random() < 0.2)
         early = self._open and gated
         if early and isinstance(batch, Gamble):
             self._spoil(batch, batch.gate(launch, number))
         if early and self._due is None:
-            longest = self._decks.draw(_LENGTHS) * (12 + 4) // (12 + self._bench.case.lanes)
+            longest = max(_LENGTHS) if self._patient else self._decks.draw(_LENGTHS)
+            longest = longest * _FIXED_COST // (_FIXED_COST + self._bench.case.lanes)
             self._due = self._bench.now + self._rng.randint(longest // 2, longest)
         self._attempts[block.tag] = _Attempt(launch, number, block.but(speculative=early), early)
         return self._attempts[block.tag].offer
 
     def reissue(self) -> Record | None:
         """The offer of a squashed block whose commit has come, if any."""
-        if not (undone := next((a for a in self._undone if not a.early), None)):
+        undone = next((attempt for attempt in self._undone if not attempt.early), None)
+        if not undone or not self._reissuing():
             return None
         self._undone.remove(undone)
         offer = undone.offer.but(speculative=False)
@@ -136,14 +147,26 @@ class Episodes:
         oldest = min(self._doomed_since.values(), default=now)
         require(ports.failed or now < oldest + _DOOM_PATIENCE, "a doomed block does not end")
 
-        if ports.fires("end") and ports.end.tag in self._attempts:
+        if ports.end and ports.end_ready and ports.end.tag in self._attempts:
             self._end(self._attempts.pop(ports.end.tag), ports.end.status)
         if looked := ports.load_store.looked:
             self._read[looked.block] = looked.row
+        self._follow_l1(ports)
         if ports.commit:
             self._open, self._due = False, None
             for attempt in (*self._attempts.values(), *self._undone):
                 attempt.early = False
+
+    def _follow_l1(self, ports: Sm) -> None:
+        lookup = ports.load_store.lookup
+        if lookup.found and lookup.found.miss and lookup.set is not None:
+            row = self._evicted.pop(lookup.set, None)
+            if row == lookup.found.row and not lookup.found.access.volatile:
+                self._bench.hit(_EVICTED)
+        if ports.loader.invalidate or ports.load_store.data.invalidate or lookup.lock.acquiring:
+            self._evicted = {}
+        elif lookup.invalidate:
+            self._evicted = dict(lookup.valid)
 
     def _check_write(self, write: Record) -> None:
         words = {(LINE_BYTES * write.line + byte) // 4 for byte in members_of(write.strobes)}
@@ -159,6 +182,8 @@ class Episodes:
             require(attempt.offer.speculative, "a firm block is squashed")
             require(not attempt.wrote, "a block is squashed after it wrote")
             self._undone.append(attempt)
+            if self._due and not any(other.early for other in self._attempts.values()):
+                self._due = min(self._due, self._bench.now + self._rng.randint(1, 60))
         elif not status:
             require(not attempt.early, "a block ends before its commit")
             if attempt.again or attempt.offer.speculative:
@@ -171,10 +196,12 @@ class Episodes:
         return self._due is not None and self._bench.now >= self._due
 
     def _written(self) -> int | None:
-        if self._stale and (self._is_due() or self._mending()):
+        if self._stale and (self._is_due() or (self._mending() and not self._patient)):
             word = self._stale.popleft()
             self._words[word] = self._batch.words[word]
             return word // self._bench.case.lanes
+        if self._patient:
+            return None
         if (row := self._aim()) is not None:
             return row
         return self._idle_row if self._flooding() else None

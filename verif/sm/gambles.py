@@ -12,7 +12,7 @@ from .batches import Batch
 from .faults import FAULTS, spoil
 from .generator import Decks, Generator
 from .launches import LOOSE, Launch
-from .writer import Writer, register
+from .writer import Writer, constant, register
 
 _ASTRAY, _QUIT = 1, 2
 """Bits of a gate. The first is set only in stale ones."""
@@ -28,7 +28,7 @@ HAZARDS = (
 
 class Gamble(Batch):
     """Each block of the `gated` launches begins by reading a word of its own, its *gate*. Once it
-    has stored, it reads a word that all share.
+    has stored, it reads that again, and a word that all share.
 
     `words` has the true values of those, and `stale` what some are until a launch ahead writes.
     There is a launch for each of `hazards`, and perhaps one before them that is not gated.
@@ -49,8 +49,10 @@ class Gamble(Batch):
         self.stale: dict[int, int] = {}
         self._gates: dict[Launch, int] = {}
         self._hazards = [*[None] * decks.draw((0, 1)), *hazards]
-        shape = {"launches": len(self._hazards), "pieces": pieces}
-        super().__init__(rng, config, decks, bases, **shape, warps=(1, 2), fault=fault)
+        launches = len(self._hazards)
+        super().__init__(
+            rng, config, decks, bases, launches=launches, pieces=pieces, warps=(1, 2), fault=fault
+        )
         self.late = self._end // 4 - _GATE_BYTES // 4
         """The word that all share."""
         self.stale[self.late] = rng.getrandbits(32)
@@ -77,7 +79,7 @@ class Gamble(Batch):
         for block in range(launch.blocks):
             word, quits = self.gate(launch, block), not fault and rng.random() < 0.4
             self.words[word] = rng.getrandbits(30) << 2 | _QUIT * quits
-            if rng.random() < 0.75:
+            if rng.random() < 0.75 or not block:
                 self.stale[word] = rng.getrandbits(30) << 2 | _ASTRAY * (rng.random() < 0.9)
         astray = partial(self._go_astray, hazard, launch)
         places = self.places.but(gates=gates, late=late)
@@ -123,13 +125,18 @@ class _GatedGenerator(Generator):
         super().__init__(rng, decks, launch, places)
         self._astray = astray
 
+    def _gate_offset(self, d: int) -> int:
+        self.emit(Opcode.OR, d, b=constant(self._launch.axis))
+        return self.emit(Opcode.MAD, d, d, _GATE_BYTES)
+
     def _begin(self) -> None:
         super()._begin()
-        gate, block = self.counter, self.loose
-        self.emit(Opcode.MAD, gate, block, _GATE_BYTES)
+        gate = self._gate_offset(self.counter)
         self.emit(Opcode.LD_GLOBAL, gate, gate, self._places.gates)
         self.emit(Opcode.XOR, self.data[0], self.data[0], register(gate))
-        with self.skipped(Opcode.BZ, self.emit(Opcode.AND, self.address, gate, _ASTRAY)):
+        self.emit(Opcode.AND, self.address, gate, _ASTRAY)
+        with self.skipped(Opcode.BZ, self.address, direct=True):
+            self.emit(Opcode.LD_GLOBAL, b=self._places.late)  # leaves a stale row in the L1
             self._astray(self)
         with self.skipped(Opcode.BZ, self.emit(Opcode.AND, self.address, gate, _QUIT)):
             self.emit(Opcode.EXIT)
@@ -137,4 +144,5 @@ class _GatedGenerator(Generator):
     def _end(self) -> None:
         self.emit(Opcode.ST_GLOBAL, a=self.own, b=self._launch.offset(LOOSE), c=self.loose)
         self.result(Opcode.LD_GLOBAL, ZERO, self._places.late)
+        self.result(Opcode.LD_GLOBAL, self._gate_offset(self.address), self._places.gates)
         super()._end()

@@ -8,7 +8,7 @@ from ...golden.sm.sets import members_of
 from ...golden.sm.top import Sm
 from ...golden.sm.warps import DRAIN, Level, Phase, Warp
 from ...spec.gpu import Fault
-from ...spec.isa import Kind, Opcode
+from ...spec.isa import Instruction, Kind, Opcode
 from ..lockstep import Bench
 
 
@@ -52,7 +52,7 @@ def _suppresses(status: Fault, m: Sm) -> bool:
     return any(f.status == status and m.speculation.faulted >> f.block & 1 for f in m.block_faults)
 
 
-def _refuses(m: Sm, holds: Callable[[int], bool]) -> bool:
+def _refuses(m: Sm, holds: Callable[[Instruction], bool]) -> bool:
     warp = m.speculation.refused
     return warp in m.speculation.members and holds(warp.buffer)
 
@@ -95,9 +95,6 @@ _POINTS: Mapping[str, Callable[[Sm], object]] = {
     "a branch through a register is held": _holds(Opcode.BZ, Opcode.BNZ),
     "a finished block waits for its commit": lambda m: _finished(m, m.detector.watched),
     "a finished block is doomed": lambda m: _finished(m, m.detector.doomed),
-    "a commit empties the L1": lambda m: (
-        m.commit and m.detector.watching and m.load_store.lookup.valid
-    ),
     "a commit while a block is being loaded": lambda m: (
         m.commit and m.loader.state != "idle" and m.detector.watched >> m.loader.loading.slot & 1
     ),

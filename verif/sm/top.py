@@ -103,7 +103,7 @@ class SmBench(GpuPartBench):
             self._batch.see(self.now, ports.activity)
         if ports.write and self.case.device_slots:
             self._check_write_tag(ports.write_tag, ports.write.line)
-        if ports.fires("end") and not (self._episodes and ports.end.status == SQUASHED):
+        if ports.end and ports.end_ready and not (self._episodes and ports.end.status == SQUASHED):
             self._retire(ports.end)
         if self._reset_at is not None:
             self.require(not ports.end or ports.end.status, "a block ends after a fault")

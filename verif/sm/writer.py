@@ -88,11 +88,11 @@ class Writer:
         return self.emit(Opcode.AND, self.address, self.operand(), bits)
 
     @contextmanager
-    def skipped(self, opcode: Opcode, condition: int) -> Iterator[None]:
+    def skipped(self, opcode: Opcode, condition: int, *, direct: bool = False) -> Iterator[None]:
         """A branch over the code that is added meanwhile, directly or through a register."""
         self.settle()
         place = len(self.instructions)
-        if self.rng.random() < 0.25:
+        if not direct and self.rng.random() < 0.25:
             self.emit(opcode, a=condition, b=register(self.emit(Opcode.ADD, self._values[0])))
         else:
             self.emit(opcode, a=condition)
