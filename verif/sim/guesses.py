@@ -71,10 +71,10 @@ def with_guesses(workload: Workload, seed: int) -> Workload:
             known=_rows(known),
             real=_rows(real),
         )
-    work, first_store = rng.integers(
-        workload.cycles + 1, size=(2, workload.blocks), dtype=np.uint32
-    )
-    return replace(workload, guesses=guesses, work=work, first_store=first_store)
+    # Launches must outlast the loading of the weights, and a survey.
+    cycles = workload.cycles + rng.integers(900, size=workload.blocks, dtype=np.uint32)
+    work, first_store = rng.integers(cycles + 1, size=(2, workload.blocks), dtype=np.uint32)
+    return replace(workload, guesses=guesses, cycles=cycles, work=work, first_store=first_store)
 
 
 def _rows(pairs: Any) -> NDArray[np.uint32]:

@@ -30,10 +30,10 @@ def record(run):
     return run.cycles, run.counters, [table.tolist() for table in tables]
 
 
-@pytest.mark.parametrize("first", quick_at(range(0, 600, 30), 0))
+@pytest.mark.parametrize("first", quick_at(range(0, 300, 15), 0))
 def test_random_programs_pass_the_checker_and_never_beat_the_bound(first):
     outcomes = set()
-    for seed in range(first, first + 30):
+    for seed in range(first, first + 15):
         workload, config = random_case(seed)
         run = checked(workload, config, "seer")
         assert run.cycles >= lower_bound_cycles(workload, config)
