@@ -224,11 +224,11 @@ class Core(Model):
         return Record(block=block, from_grid=from_grid, slot=slot)
 
     def _dispatched(self) -> Record | None:
-        if not self.tags.fires("dispatch"):
+        if not (block := self.tags.dispatch) or not self.tags.dispatch_ready:
             return None
-        ticket = self.tags.dispatch.ticket
+        ticket = block.ticket
         root = ticket.lineage.slot if self.has_maestro and _of_host_grid(ticket) else 0
-        return ticket.but(tag=self.tags.dispatch.tag, root=root)
+        return ticket.but(tag=block.tag, root=root)
 
     def _retired(self) -> Record | None:
         ticket = self.tags.ticket if self.tags.ticket_ready else None
@@ -315,6 +315,7 @@ class Core(Model):
     @wire
     def events(self) -> Record:
         commands, status, dispatched = self.commands, self.status, self.tags.fires("dispatch")
+        block = self.tags.dispatch
         return Record(
             busy_cycles=commands.busy,
             dispatch_cycles=dispatched,
@@ -333,7 +334,7 @@ class Core(Model):
             streamed_lists=status.streamed,
             voided_lists=status.voided,
             device_launches=self.launcher.admitted,
-            device_blocks=dispatched and self.tags.dispatch.ticket.from_device,
+            device_blocks=bool(dispatched and block and block.ticket.from_device),
             speculated=self.seer.speculated,
             squashes=self.seer.squashed,
             throttled=self.seer.throttled,

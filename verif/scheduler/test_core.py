@@ -6,7 +6,8 @@ from gridloom.verif.lockstep import Job, bench_of, run_job
 from gridloom.verif.marks import quick_at
 
 # The top's test has the core with both engines.
-CASES = [case for case in bench_of("core").cases if case not in ("tiny", "tiny_launcher")]
+IN_THE_TOP = ("tiny", "tiny_launcher", "seer_launcher")
+CASES = [case for case in bench_of("core").cases if case not in IN_THE_TOP]
 
 
 @pytest.mark.parametrize("case", quick_at(CASES, "smallest"))

@@ -9,10 +9,12 @@ CASES = bench_of("scheduler").cases
 # The core's test takes these machines to every cover point. Here each must reach one.
 BRIEF = {"dats": "a spill", "maestro": "a line of counters is evicted"}
 BRIEF |= {"launcher": "a tail", "dats_launcher": "a tail"}
-LONG = ("ordinary", "tiny_launcher", "seer", "seer_launcher", "ordinary_seer")
+LONG = ("ordinary", "tiny_launcher", "seer_launcher", "ordinary_seer")
 
 
-@pytest.mark.parametrize("case", slow_at(CASES, *LONG, "dats_launcher"))
+@pytest.mark.parametrize(
+    "case", slow_at([case for case in CASES if case != "seer"], *LONG, "dats_launcher")
+)
 def test_lock_step(case, tmp_path):
     job = Job("scheduler", case, simulator="verilator" if case in LONG else "icarus")
     if case in BRIEF:

@@ -111,8 +111,8 @@ class Sequencer(Model):
 
     @wire
     def weights(self) -> Record | None:
-        command = self._going(Opcode.WEIGHTS)
-        return command and self.acting and Record(line=command.line, bits=self.acting.lines[1])
+        command, hand = self._going(Opcode.WEIGHTS), self.acting
+        return Record(line=command.line, bits=hand.lines[1]) if command and hand else None
 
     @wire
     def admit(self) -> Record | None:

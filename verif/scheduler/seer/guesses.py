@@ -176,7 +176,7 @@ def _counts(queues: list[list[Launch]]) -> np.ndarray:
 
 def _add_launch(builder: ImageBuilder, queue: int, launch: Launch, child: Launch | None) -> None:
     """All that comes before its `GRID`."""
-    link = {}
+    link: dict[str, int] = {}
     if guess := launch.speculate:
         fields = vars(guess.but(parent_axis=guess.parent.axis, parent_shift=guess.parent.shift))
         fields |= vars(fields.pop("own")) | {"slot": launch.slot}
