@@ -99,7 +99,7 @@ class Config:
     signature_slots: int = _gpu_size(
         2048, 4, 16384, "Entries of each of SEER's signatures in an SM"
     )
-    watch_slots: int = _gpu_size(16, 2, 256, "Speculative reads of an SM that await their check")
+    watch_slots: int = _gpu_size(256, 2, 4096, "Speculative reads of an SM that await their check")
 
     launch_cycles: int = _number(1860, 0, (1 << 32) - 1, "Latency of a launch", run_time=True)
     device_launch_cycles: int = _number(
