@@ -132,8 +132,8 @@ static gridloom_result add_linked(gridloom_image *image, uint32_t queue, const l
         gridloom_grid grid = l->batch->grids[g];
         bool gated = is_gated(l, g);
         if (is_guessed(l, g))
-            put_guess(append(image, GROUP_OF(queue), GRIDLOOM_OPCODE_SPECULATE), l->batch->grids + g,
-                      TURN(l->plan[g]), l->first_counter + l->first[g]);
+            put_guess(append(image, GROUP_OF(queue), GRIDLOOM_OPCODE_SPECULATE),
+                      l->batch->grids + g, TURN(l->plan[g]), l->first_counter + l->first[g]);
         if (gated || write_lists(l, g, image, at, NULL) != at) {
             uint8_t *link = append(image, GROUP_OF(queue), GRIDLOOM_OPCODE_LINK);
             PUT(link, LINK_COMMAND_SLOT, grid.slot);

@@ -67,7 +67,9 @@ static void put_guess(uint8_t *command, const gridloom_grid *grid, uint32_t turn
 gridloom_result gridloom_image_add_weights(gridloom_image *image, uint32_t queue,
                                            const int8_t weights[GRIDLOOM_SEER_WEIGHTS])
 {
-    gridloom_result result = GRIDLOOM_CONFIG_HAS_SEER ? check_queue(image, queue) : GRIDLOOM_E_NO_SEER;
+    gridloom_result result = check_queue(image, queue);
+    if (!GRIDLOOM_CONFIG_HAS_SEER)
+        return GRIDLOOM_E_NO_SEER;
     if (result != GRIDLOOM_OK)
         return result;
     if (!weights)
