@@ -151,6 +151,15 @@ def test_idle_skipping_changes_nothing(case):
 
 
 @pytest.mark.slow
+def test_scattered_loads_behind_scattered_stores_do_not_fill_the_usual_queue():
+    source = Path(__file__).parents[3] / "examples/studies/seer/scatter_gather.cu"
+    program = capture([source], ProgramOptions(["mesh", "64", "6", "1120", "12"]))
+    machine = PRESETS["small"].updated({"engines": MACHINE.engines, "predictor": "neighbours"})
+    counters = checked(load_program(program, machine)).counters
+    assert counters["squashes"] == 0 < counters["speculated"]
+
+
+@pytest.mark.slow
 def test_a_full_signature_squashes_needlessly():
     squashed, _ = outcomes(checked(loaded("local", **CRAMPED)))
     assert squashed[:4] == [0, 1, 2, 3] != squashed
