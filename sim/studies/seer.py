@@ -7,6 +7,7 @@ from ..seer import Score, score
 from ..sweep import Page, Results, Trial, geomean
 
 _PREDICTORS = ("trained", "always_safe", "neighbours", "random")
+_NEW_FAMILIES = ("torus", "geometric")
 _LEAST_GAP = 0.1
 _MOST_LOSS = 0.02
 _SECTIONS = {
@@ -96,6 +97,8 @@ def _counted(cases: list[_Case], among: int, page: Page) -> None:
     ]
     labels: dict[str, Any] = {"title": "Cases with a gap", "y_label": "Cycles saved"}
     page.bars("saved", bars, x="program", y="saved", series="method", percent=True, **labels)
+    if new := [case for case in cases if case["maestro"]["family"] in _NEW_FAMILIES]:
+        groups["all, on new families"] = new
     page.table(
         [
             {"Program": name, "Cases": len(some)}
