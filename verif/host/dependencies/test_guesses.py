@@ -37,6 +37,28 @@ BODIES = {
         @p call (r), __cudaCDP2LaunchDeviceV2, (a, b); }""",
     "half": f"setp.lt.u32 p, i, {N // 2}; @p ld.global.u32 v, [far_x]; st.global.u32 [own_y], 1;",
 }
+
+# Each reads the words of y before its own, and steps back only when it is told to. That is at once
+# in the interpreter, which starts the blocks in order.
+LOOK_BACK = """{{ .reg .b64 at; .shared .u32 told; ld.global.u32 v, [far_x]; mov.u64 at, own_y;
+    back: {}; setp.eq.u32 p, v, 99; @!p sub.u64 at, at, 4; setp.ge.s64 p, at, y; @p bra back; }}
+    st.volatile.global.u32 [own_y], 1;"""
+ASKING = {
+    "volatile": "ld.volatile.global.u32 v, [at]",
+    "acquire": "ld.acquire.gpu.global.u32 v, [at]",
+    "atomic": "atom.global.add.u32 v, [at], 0",
+    "fenced": "membar.gl; ld.global.u32 v, [at]",
+    "voted": """ld.volatile.global.u32 v, [at]; setp.eq.u32 p, v, 99;
+        vote.sync.ballot.b32 v, p, 1""",
+    "shuffled": "ld.volatile.global.u32 v, [at]; shfl.sync.idx.b32 v, v, 0, 31, 1",
+    "counted": "ld.volatile.global.u32 v, [at]; setp.eq.u32 p, v, 99; bar.red.popc.u32 v, 0, p",
+    "relayed": """ld.volatile.global.u32 v, [at]; st.shared.u32 [told], v; bar.sync 0;
+        ld.shared.u32 v, [told]""",
+}
+NOT_ASKING = {
+    "cached": "ld.global.u32 v, [at]",
+    "unheeded": "ld.volatile.global.u32 j, [at]",
+}
 KERNEL = """.entry {}(.param .u64 x_, .param .u64 y_, .param .u64 index_) {{
 .reg .b64 x, y, index, own_x, own_y, far_x, far_y; .reg .b32 i, j, v; .reg .pred p;
 ld.param.u64 x, [x_]; ld.param.u64 y, [y_]; ld.param.u64 index, [index_];
@@ -53,10 +75,10 @@ HEAD = """.version 8.0 .target sm_75 .address_size 64 .global .u32 done;
 """
 
 
-def program(*steps):
+def program(*steps, bodies=BODIES):
     """Each step is a kernel, the arrays that it reads and writes, and perhaps its grid."""
     device = Device()
-    kernels = (KERNEL.format(name, N, body) for name, body in BODIES.items())
+    kernels = (KERNEL.format(name, N, body) for name, body in bodies.items())
     device.load(
         HEAD + "\n".join(kernels),
         registers=8,
@@ -118,6 +140,15 @@ def test_no_guess_if_the_gathers_have_nothing_to_do_with_the_wait():
 @pytest.mark.parametrize("kernel", ["meet", "spawn"])
 def test_a_launch_that_waits_or_may_spawn_is_neither_guess_nor_parent(kernel):
     assert [*guesses("copy a b", f"{kernel} b c", "gather c d", "gather d a")] == [3]
+
+
+@pytest.mark.parametrize("read", ASKING | NOT_ASKING)
+def test_blocks_that_may_wait_for_earlier_ones_are_not_started_out_of_order(read):
+    bodies = {name: BODIES[name] for name in ("copy", "gather")}
+    bodies["scan"] = LOOK_BACK.format((ASKING | NOT_ASKING)[read])
+    workload = program_workload(program("copy a b", "scan b c", "gather c d", bodies=bodies), SEER)
+    assert not workload.waiting
+    assert (1 in workload.guesses) == (read in NOT_ASKING) and 2 in workload.guesses
 
 
 def test_the_oracle_refuses_blocks_that_wait_for_one_another():
