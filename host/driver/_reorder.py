@@ -74,5 +74,6 @@ def hoisted(
             np.where(steps > last_launch[stretch], steps, -1),
         )
         place = np.maximum.accumulate(np.max(limits, axis=0))
-        after[steps] = np.where((place >= 0) & (clear[place] < steps), clear[place], place)
+        place = np.where((place >= 0) & (clear[place] < steps), clear[place], place)
+        after[steps] = np.maximum.accumulate(place)
     return np.argsort(after, kind="stable")

@@ -182,6 +182,17 @@ def test_a_transfer_is_not_hoisted_between_a_guess_and_its_parent():
     assert build_image(workload, SEER, "seer").guesses
 
 
+def test_a_transfer_that_stops_short_is_not_passed_by_the_next():
+    """Through the other stream, the copy is bound to the first memset, which parts the guess."""
+    steps = [*STREAMS, gather(0, 1), memset(5), gather(5, 6, stream=1), gather(1, 2), memset(0)]
+    steps += [copy(address(0), address(6), 4), gather(3, 4)]
+    workload = workload_of(steps, SEER)
+    only_foreseen = replace(workload.streams, waits=workload.streams.waits[:0])
+    workload = replace(workload, streams=only_foreseen, guesses={2: guess(0)})
+    order = plan_queues(workload, SEER, "seer").step.tolist()
+    assert [step for step in order if step != 2] == [1, 0, 3, 4, 5, 6]
+
+
 @pytest.mark.parametrize(
     ("first", "changes", "grids_before"),
     [(1, {}, 2), (1, {"launch_cycles": 0}, 1), (5, {"window": 3}, 3)],
