@@ -188,8 +188,8 @@ class Comparison:
         if self.config.hazards != "all":
             return f"it needs hazards = all, not {self.config.hazards}"
         return (
-            "no launch waits for all of the kernel right before it only because data decides an "
-            "address"
+            "no launch that may start early waits for all of the kernel right before it only "
+            "because data decides an address"
         )
 
 
