@@ -13,12 +13,12 @@ from ...spec.progress import Progress, silent
 from ...spec.seer import CONTEXTS
 from ...spec.speculation import Guess
 from ...spec.workload import MAX_EDGES, Waypoint
-from ..cuda.operations import Capture, Copy, HostWrite, Launch, Load, Memset
+from ..cuda.operations import Capture, Copy, HostWrite, Launch, Memset
 from ._contraction import bundles
 from ._foresee import Analyst, Foresight
 from ._graph import KINDS, DependencyGraph
 from ._pairs import Pair, count_rows, examine, likeness, may_conflict, rows_of
-from ._waits import may_wait
+from ._waits import possible_waiters
 
 _WAVES = (0.5, 1, 4)
 """The most of the parent's blocks, for each that the machine holds, in each class but the last."""
@@ -40,14 +40,15 @@ def find_guesses(
     pairs: dict[Hashable, Pair | None] = {}
     like = cache(partial(likeness, analyst))
     contexts: dict[tuple[object, ...], int] = {}
-    modules = [one.module for one in capture.operations if isinstance(one, Load)]
+    in_order = possible_waiters(capture)
     guesses = {}
     for above, number in _neighbours(capture, foresight, analyst, together):
         progress("Finding what to guess", number, len(launches))
         parent, child = launches[above], launches[number]
+        if number in in_order:
+            continue
         if (key := (like(parent), like(child))) not in pairs:
-            in_order = may_wait(modules[child.module], analyst.analysis(child).address_tree)
-            pairs[key] = None if in_order else examine(analyst, parent, child)
+            pairs[key] = examine(analyst, parent, child)
         if pair := pairs[key]:
             kernels = parent.module, parent.kernel, child.module, child.kernel
             guesses[number] = Guess(

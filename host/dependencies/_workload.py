@@ -24,6 +24,7 @@ from ._graph import DependencyGraph
 from ._guesses import find_guesses, with_real_edges
 from ._profile import Profile
 from ._published import adjacent_raw
+from ._waits import possible_waiters
 
 
 def program_workload(
@@ -40,13 +41,14 @@ def program_workload(
         profile = Profile()
         replay(capture, config=config, observer=profile, progress=progress)
     waiting = profile.waiting()
-    if waiting and config.hazards == "oracle":
+    together = {*waiting, *possible_waiters(capture)}
+    if together and config.hazards == "oracle":
         raise InputError(
-            f"hazards = 'oracle' cannot run {capture.name}: the blocks of launch {min(waiting)} "
-            "wait for one another, and its exact edges could start some without the rest"
+            f"hazards = 'oracle' cannot run {capture.name}: the blocks of launch {min(together)} "
+            "may wait for one another, and its exact edges could start some without the rest"
         )
     foresight = foresee(
-        capture, keep_synchronize=profile.keep_synchronize, together=waiting, progress=progress
+        capture, keep_synchronize=profile.keep_synchronize, together=together, progress=progress
     )
     progress("Building the graph", None, None)
     graph, oracle = foresight.graph, profile.graph()

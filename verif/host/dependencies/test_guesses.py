@@ -151,8 +151,15 @@ def test_blocks_that_may_wait_for_earlier_ones_are_not_started_out_of_order(read
     assert (1 in workload.guesses) == (read in NOT_ASKING) and 2 in workload.guesses
 
 
+@pytest.mark.parametrize("read", ASKING | NOT_ASKING)
+def test_blocks_that_may_wait_become_ready_together_under_every_scheduler(read):
+    bodies = {"copy": BODIES["copy"], "scan": LOOK_BACK.format((ASKING | NOT_ASKING)[read])}
+    workload = program_workload(program("copy a d", "scan b c", bodies=bodies), PRESETS["small"])
+    assert set(workload.level[workload.first_block[1] : workload.blocks]) == {read in ASKING}
+
+
 def test_the_oracle_refuses_blocks_that_wait_for_one_another():
-    with pytest.raises(InputError, match="the blocks of launch 1 wait for one another"):
+    with pytest.raises(InputError, match="the blocks of launch 1 may wait for one another"):
         program_workload(program("copy a b", "meet b c"), SEER.updated({"hazards": "oracle"}))
 
 
