@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 from gridloom.rtl_gen.files import write_verilog
 from gridloom.rtl_gen.synth._design import Design
 from gridloom.spec.config import PRESETS
 
 
+@pytest.mark.slow
 def test_the_lean_preset_takes_half_of_the_papers_storage(tmp_path):
     verilog = write_verilog(PRESETS["blockmaestro_lean"], tmp_path, top="scheduler")
     rams = Design(verilog, "gridloom_scheduler").ram_bits()

@@ -82,6 +82,7 @@ def assert_consistent(result, out, area):
         assert all(s.name.startswith((*result.units, "port ")) for s in (first, last))
 
 
+@pytest.mark.slow
 def test_ecp5_is_routed_and_counts_the_luts_that_it_placed(tmp_path):
     result = synthesize(SMALL, "ecp5", tmp_path)
     assert_consistent(result, tmp_path, "luts")

@@ -40,7 +40,7 @@ def test_it_passes_in_icarus(copy, shell, name):
     assert overflowed(printed) == (name == "maestro")
 
 
-@pytest.mark.parametrize("name", ["tiny", "least", "no_engine"])
+@pytest.mark.parametrize("name", slow_at(["tiny", "least", "no_engine"], "tiny"))
 def test_it_passes_in_verilator_from_random_power_up_states(copy, shell, runtime, name):
     folder = copy(name)
     options = "--x-initial unique --x-assign unique --top-module gridloom_scheduler_tb"

@@ -13,12 +13,13 @@ from amaranth.sim import Simulator
 from gridloom.rtl_gen.verilog import to_verilog
 from gridloom.spec.config import ENGINES
 from gridloom.spec.errors import ToolError
+from gridloom.verif.marks import slow_at
 
 KITS = ["default", "h100", "tiny", "dats", "maestro", "least", "no_engine"]
 LINT = "verilator --lint-only -Wall gridloom_scheduler.vlt gridloom_scheduler.v"
 
 
-@pytest.mark.parametrize("name", [*KITS, "seer_pair"])
+@pytest.mark.parametrize("name", slow_at([*KITS, "seer_pair"], "h100"))
 def test_the_verilog_is_plain(kits, name):
     text = (kits(name) / "gridloom_scheduler.v").read_text()
     design = re.sub(r"//.*", "", text.partition("`ifndef GRIDLOOM_EXTERNAL_RAM")[0])
@@ -34,7 +35,7 @@ def test_the_verilog_is_plain(kits, name):
     assert re.findall(r"put wire (\w+)", design)[:2] == ["clk", "rst"]
 
 
-@pytest.mark.parametrize("name", KITS)
+@pytest.mark.parametrize("name", slow_at(KITS, "h100"))
 def test_the_design_and_the_adapter_pass_lint(kits, shell, name):
     for line in (LINT, "verilator --lint-only -Wall gridloom_sm_adapter.v"):
         assert "%Warning" not in shell(line, kits(name).folder)

@@ -13,7 +13,7 @@ LONG = ("ordinary", "tiny_launcher", "seer_launcher", "ordinary_seer")
 
 
 @pytest.mark.parametrize(
-    "case", slow_at([case for case in CASES if case != "seer"], *LONG, "dats_launcher")
+    "case", slow_at([case for case in CASES if case != "seer"], *LONG, "tiny", "dats_launcher")
 )
 def test_lock_step(case, tmp_path):
     job = Job("scheduler", case, simulator="verilator" if case in LONG else "icarus")

@@ -57,10 +57,8 @@ def test_the_headline_targets():
         assert max(measure() for name, measure in FIGURES.items() if name.startswith(start)) <= most
 
 
-@pytest.mark.parametrize(
-    "config",
-    [pytest.param(PRESETS["h100"], marks=pytest.mark.slow), Config(sms=1, blocks_per_sm=1)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("config", [PRESETS["h100"], Config(sms=1, blocks_per_sm=1)])
 def test_the_largest_and_the_smallest_machine_fill_up(config):
     workload = graphs.fork_join(5000, 9000)
     for scheduler in ("barrier", "dats"):

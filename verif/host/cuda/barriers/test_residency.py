@@ -106,6 +106,7 @@ KERNELS = """.version 8.0
 
 
 @pytest.mark.parametrize("scheduler", ["dats", "maestro"])
+@pytest.mark.slow
 def test_two_grids_that_each_fit_do_not_share_the_room_out_and_hang(scheduler):
     """Six blocks of one and ten of the other could start long before the rest, and fill it."""
     device = Device()
