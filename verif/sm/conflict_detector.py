@@ -102,14 +102,16 @@ class ConflictDetectorBench(SpeculationBench):
         self._born: dict[int, int] = {}
         """For each fine entry, the number of the judgings before its last check."""
         self._judgings = 0
+        self._flood: int | None = None
+        """In an episode that fills the queue, the row that is read in every cycle."""
         self._looking, self._writing = (self.pace([0.03, 0.1, 0.4, 1], 20) for _ in range(2))
         self._faulting, self._closing = self.pace([0, 0, 0.02, 0.2], 20), self.pace([0.1, 1], 20)
         self.drive("commit", self._commit)
         self.drive("opened", self._open)
         self.drive("closed", self._close)
         self.drive("looked", self._look)
-        self.drive("written", lambda: self._row() if self._writing() else None)
-        self.drive("faulted", lambda: self._faulting() * self.rng.getrandbits(len(self._blocks)))
+        self.drive("written", self._write)
+        self.drive("faulted", self._fault)
 
         for name, when in _POINTS.items():
             self.cover(name, when)
@@ -181,7 +183,8 @@ class ConflictDetectorBench(SpeculationBench):
         if self._commit_at is None:
             return self.rng.random() < 0.03 and not self.model.used
         commit = self.now == self._commit_at
-        self._commit_at = None if commit else self._commit_at
+        if commit:
+            self._commit_at = self._flood = None
         return commit
 
     def _open(self) -> int | None:
@@ -196,6 +199,9 @@ class ConflictDetectorBench(SpeculationBench):
             self._commit_at = self.now + rng.randint(
                 1, 40 + 3 * self.case.watch_slots if long else 6
             )
+            if long and rng.random() < 0.2:
+                self._flood = self._row()
+                self._commit_at += 2 * self.case.watch_slots
         return rng.choice(free)
 
     def _close(self) -> int | None:
@@ -208,7 +214,18 @@ class ConflictDetectorBench(SpeculationBench):
         block = self.rng.choice(
             [*members_of(self.model.watched) * 4, self.rng.choice(self._blocks)]
         )
+        if self._flood is not None:
+            return Record(block=block, row=self._flood)
         return Record(block=block, row=self._row()) if self._looking() else None
+
+    def _write(self) -> int | None:
+        if self._flood is not None:
+            return self._flood ^ 1
+        return self._row() if self._writing() else None
+
+    def _fault(self) -> int:
+        faults = self._flood is None and self._faulting()
+        return faults * self.rng.getrandbits(len(self._blocks))
 
     def _row(self) -> int:
         """A recent row, one that shares an entry with such a one, or any."""
