@@ -20,12 +20,13 @@ from .speculation_points import DOOMS, POINTS, cover_speculation
 from .streaks import Streak
 
 _LENGTHS = (4, 50, 200, 500, 900)
-"""The most cycles from an episode's first block to its commit, less with more lanes."""
-_FIXED_COST = 16
+"""The most cycles from an episode's first block to its commit."""
 _DOOM_PATIENCE = 3000
 _PASSED = "an early block passes"
 _REISSUED = "a squashed block runs again"
 _EVICTED = "a load misses only because of a commit"
+_USED = "the loader passes over a used slot"
+_OVERFLOW = "an overflow dooms a block"
 _OWN_POINTS = (_PASSED, _REISSUED, _EVICTED)
 _HAZARDS = {
     **dict.fromkeys(DOOMS, "an endless loop"),
@@ -35,6 +36,7 @@ _HAZARDS = {
     "a doomed warp is draining after its end": "an early exit",
     "a finished block is doomed": "an early exit",
     "a finished block waits for its commit": "an early exit",
+    _OVERFLOW: "a burst of loads",
     "an atomic is held": "a wild atomic",
     "a branch through a register is held": "a wild jump",
 }
@@ -63,6 +65,10 @@ class Episodes:
         self._open = self._locking = False
         self._patient = False
         """Episodes are long, and leave their blocks to go astray."""
+        self._staggered = False
+        """An early block is squashed soon, and only then does the next one come."""
+        self._swamped = False
+        """Writes leave the detector no cycle in which to check a read."""
         self._due: int | None = None
         self._stale: deque[int] = deque()
         self._read: dict[int, int] = {}
@@ -89,6 +95,8 @@ class Episodes:
         """The next batch, while a cover point needs one, and then half of the time."""
         rng, missed = self._rng, self._bench.coverage.missed()
         self._patient = bool(set(missed) & set(_HAZARDS) - set(DOOMS)) and rng.random() < 0.8
+        self._staggered = not self._patient and rng.random() < (0.6 if _USED in missed else 0.1)
+        self._swamped = rng.random() < (0.5 if _OVERFLOW in missed else 0.1)
         if not {*POINTS, *_OWN_POINTS} & set(missed) and (missed or rng.random() < 0.5):
             return None
         needed = sorted({_HAZARDS[point] for point in missed if point in _HAZARDS})
@@ -111,6 +119,10 @@ class Episodes:
             self._words[word] = batch.stale[word]
             self._stale.append(word)
 
+    def holds_back(self) -> bool:
+        """Whether the next block should wait."""
+        return self._staggered and any(attempt.early for attempt in self._attempts.values())
+
     def first(self, launch: Launch, number: int, block: Record) -> Record:
         """The offer of a block's first attempt."""
         batch, gated = self._batch, launch in self._gated
@@ -120,7 +132,6 @@ class Episodes:
             self._spoil(batch, batch.gate(launch, number))
         if early and self._due is None:
             longest = max(_LENGTHS) if self._patient else self._decks.draw(_LENGTHS)
-            longest = longest * _FIXED_COST // (_FIXED_COST + self._bench.case.lanes)
             self._due = self._bench.now + self._rng.randint(longest // 2, longest)
         self._attempts[block.tag] = _Attempt(launch, number, block.but(speculative=early), early)
         return self._attempts[block.tag].offer
@@ -196,10 +207,13 @@ class Episodes:
         return self._due is not None and self._bench.now >= self._due
 
     def _written(self) -> int | None:
-        if self._stale and (self._is_due() or (self._mending() and not self._patient)):
+        soon = self._staggered and self._bench.model.detector.watching
+        if self._stale and (self._is_due() or soon or (self._mending() and not self._patient)):
             word = self._stale.popleft()
             self._words[word] = self._batch.words[word]
             return word // self._bench.case.lanes
+        if self._swamped:
+            return self._idle_row
         if self._patient:
             return None
         if (row := self._aim()) is not None:

@@ -18,10 +18,11 @@ _ASTRAY, _QUIT = 1, 2
 """Bits of a gate. The first is set only in stale ones."""
 _GATE_BYTES = 4 * WARP_THREADS
 """The longest row."""
+_BURST = 6
 HAZARDS = (
     *(name for name, status in FAULTS.items() if status != Fault.BAD_DESCRIPTOR),
     *("an endless loop", "an early exit", "a wild jump", "a wild atomic"),
-    *("an illegal access", "an illegal fence"),
+    *("an illegal access", "an illegal fence", "a burst of loads"),
 )
 """What a stale gate can lead to."""
 
@@ -105,6 +106,9 @@ class Gamble(Batch):
                 code.emit(Opcode.LD_SHARED, code.address, mode=3)
             case "an illegal fence":
                 code.emit(Opcode.FENCE, a=launch.registers)
+            case "a burst of loads":
+                for _ in range(_BURST):
+                    code.emit(Opcode.LD_GLOBAL, b=self._gates[launch])
             case "a wild jump":
                 code.emit(Opcode.BZ, b=register(code.counter))
             case "a wild atomic":

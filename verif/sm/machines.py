@@ -39,10 +39,13 @@ SEER = {"engines": "dats,maestro,seer"}
 
 SPECULATING = {
     "seer": NARROW.updated(SEER | {"signature_slots": 64, "watch_slots": 2}),
-    "wide_seer": WIDE.updated(SEER | {"signature_slots": 256, "watch_slots": 4, "device_slots": 8}),
+    "wide_seer": WIDE.updated(
+        SEER
+        | {"signature_slots": 256, "watch_slots": 2, "device_slots": 8, "code_cache_bytes": 2048}
+    ),
 }
 """With SEER: signatures in which rows collide, and a queue of checks that overflows. One has a
-launcher too."""
+launcher too, and a code cache large enough for a block to get anywhere within an episode."""
 
 MACHINES = {"narrow": NARROW, "wide": WIDE, "fpga": PRESETS["fpga"], "small": PRESETS["small"]}
 

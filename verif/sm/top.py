@@ -26,7 +26,7 @@ from .suspensions import add_suspensions
 from .tangles import Tangle
 
 _PATIENCE = 50_000
-_SPECULATION_CYCLES = 7000
+_SPECULATION_CYCLES = 12000
 _AFTER_A_FAULT = 25
 _TANGLE = "a tangle of control instructions"
 _REPLACED = "other code at the same addresses"
@@ -164,6 +164,8 @@ class SmBench(GpuPartBench):
         if self._episodes and (reissue := self._episodes.reissue()):
             return reissue
         if not self._waiting or self.now == self._began:
+            return None
+        if self._episodes and self._episodes.holds_back():
             return None
         launch, number = self._waiting[0]
         if np.any(self._room < launch.needs(self.case)):
