@@ -3,8 +3,8 @@ JOBS ?= 2
 BIN := .venv/bin
 SOURCE := spec hw golden host rtl_gen sim verif cli
 
-.PHONY: setup simulators nvcc demo demo-capture test test-slow verify test-install lint bench bench-cycles bench-simulator \
-	bench-interpreter bench-analysis bench-gpu bench-silicon \
+.PHONY: setup simulators nvcc demo demo-capture test test-slow verify signoff test-install lint \
+	bench bench-cycles bench-simulator bench-interpreter bench-analysis bench-gpu bench-silicon \
 	bench-timed-model bench-latencies calibrate docs pin
 
 setup: $(BIN)/gridloom
@@ -45,6 +45,14 @@ verify: simulators
 	for seed in 2 3 4; do for simulator in icarus verilator; do \
 		$(BIN)/gridloom verify --length 3 --seed $$seed --simulator $$simulator || exit; done; done
 
+# The evidence in docs/signoff.md. `make signoff-PART` runs one part.
+SEED ?= 1
+SIGNOFF = $(BIN)/python -m gridloom.verif.signoff --seed $(SEED) --jobs $(JOBS)
+signoff: simulators nvcc
+	$(SIGNOFF)
+signoff-%: simulators nvcc
+	$(SIGNOFF) $*
+
 # A wheel, and a git install of the last commit, each in a new environment outside the checkout.
 # Then each shipped study's quick size, from the wheel.
 test-install: setup
@@ -84,8 +92,10 @@ bench-silicon: setup
 	$(BIN)/python examples/benchmarks/silicon.py \
 		$(if $(LIBERTY),--liberty '$(LIBERTY)') $(if $(SMS),--sms $(SMS))
 
+# The generated tables, and the results of those parts of the sign-off that have been run.
 docs: setup
 	$(BIN)/python docs/tables.py
+	$(SIGNOFF) --page docs/signoff.md
 
 # Needs uv. Keeps the present pins where pyproject.toml allows them.
 UV ?= uv

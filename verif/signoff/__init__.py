@@ -1,0 +1,1 @@
+"""The evidence behind docs/signoff.md, in parts that can run alone."""
