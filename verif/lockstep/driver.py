@@ -15,6 +15,7 @@ from cocotb.triggers import RisingEdge, Timer
 from ...spec.errors import CheckError
 from .job import Job, Outcome
 from .ports import Wire, describe
+from .recording import Recorder
 from .units import bench_for
 from .values import decode, differences, encode
 from .workplace import JOB_FILE, OUTCOME_FILE, PROGRESS_FILE
@@ -26,8 +27,8 @@ _SHOWN_DIFFERENCES = 8
 
 @cocotb.test()
 async def lock_step(dut: Any) -> None:
-    job = pickle.loads(Path(JOB_FILE).read_bytes())
-    run = _Run(job, dut)
+    job, recording = pickle.loads(Path(JOB_FILE).read_bytes())
+    run = _Run(job, dut, recording)
     failure = None
     try:
         await run.run()
@@ -35,13 +36,16 @@ async def lock_step(dut: Any) -> None:
         failure = f"cycle {run.bench.now}: {error}"
     except Exception:
         failure = f"cycle {run.bench.now}: the bench or the model broke\n{traceback.format_exc()}"
+    if run.recorder:
+        run.recorder.close()
     Path(OUTCOME_FILE).write_bytes(pickle.dumps(run.outcome(failure)))
 
 
 class _Run:
-    def __init__(self, job: Job, dut: Any) -> None:
+    def __init__(self, job: Job, dut: Any, recording: Path | None) -> None:
         self.job, self.dut, self.bench = job, dut, bench_for(job)
         pins, wires = describe(self.bench.make_design)
+        self.recorder = Recorder(recording, pins) if recording else None
         self._inputs = [wire for wire in wires if wire.inward]
         self._outputs = [wire for wire in wires if not wire.inward]
         self._handles = {pin.name: dut[pin.name] for pin in pins if pin.inward}
@@ -59,8 +63,7 @@ class _Run:
         await Timer(_PERIOD_NS, "ns")
         Clock(dut.clk, _PERIOD_NS, "ns", impl="gpi").start(start_high=False)
         await edge
-        dut.rst.value = 0
-        bench.begin()
+        self._end_reset()
         if script := bench.attach(dut):
             cocotb.start_soon(self._guarded(script))
 
@@ -73,8 +76,7 @@ class _Run:
             if bench.wants_reset:
                 dut.rst.value = 1
                 await edge
-                dut.rst.value = 0
-                bench.begin()
+                self._end_reset()
 
     def outcome(self, failure: str | None) -> Outcome:
         job, cycles, points = self.job, self.bench.now, self.bench.coverage
@@ -83,6 +85,12 @@ class _Run:
         return Outcome(
             job=job, cycles=cycles, failure=failure, hits=points.hits, waived=points.waived
         )
+
+    def _end_reset(self) -> None:
+        if self.recorder:
+            self.recorder.edge(str(self.dut.sample.value), reset=True)
+        self.dut.rst.value = 0
+        self.bench.begin()
 
     def _drive(self) -> dict[str, Any]:
         driven = self.bench.choose_inputs()
@@ -107,7 +115,11 @@ class _Run:
         # Only the buses, which are no arrays, may be left to cocotb's models.
         others = (wire for wire in self._inputs if wire.name not in driven and "axi" in wire.name)
         model.apply({wire.name: decode(wire, sample) for wire in others})
-        if found := list(differences(self._outputs, model, sample)):
+        compared = self.recorder.compared if self.recorder else None
+        found = list(differences(self._outputs, model, sample, compared))
+        if self.recorder:
+            self.recorder.edge(sample)
+        if found:
             shown = found[:_SHOWN_DIFFERENCES]
             shown += [f"and {len(found) - len(shown)} more"] * (len(found) > len(shown))
             raise CheckError("\n  ".join(["the Verilog and the model differ", *shown]))

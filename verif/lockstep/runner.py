@@ -25,10 +25,16 @@ _ROOT = Path(__file__).parents[2]
 
 
 def run_job(
-    job: Job, out: str | Path, *, patience: float = PATIENCE, progress: Progress = silent
+    job: Job,
+    out: str | Path,
+    *,
+    patience: float = PATIENCE,
+    progress: Progress = silent,
+    recording: Path | None = None,
 ) -> Outcome:
     """Run a job. If it fails, its waveform goes into the folder `out`.
 
+    `recording` names a file for its pins at each clock edge, which `Recording.read` reads.
     A simulation in which no cycle ends for `patience` seconds has failed. Raises `InputError` for
     Verilog that cannot be run, and `ToolError` for a missing simulator or compiler.
     """
@@ -41,7 +47,7 @@ def run_job(
     simulation = compile_simulation(job.simulator, verilog, wrapper)
 
     with tempfile.TemporaryDirectory(prefix="gridloom-") as name:
-        folder = Workplace(Path(name), job, simulation, patience)
+        folder = Workplace(Path(name), job, simulation, patience, recording)
         outcome = folder.simulate(lambda cycles: progress(f"Checking {title}, cycle", cycles, None))
         if not outcome.passed and not folder.hung:
             folder.simulate(lambda n: progress(f"Recording {title}", n, outcome.cycles), waves=True)

@@ -1,6 +1,6 @@
 """Between the values on a model's wires and the bits on pins."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from random import Random
 from typing import Any
 
@@ -8,8 +8,16 @@ from ...golden.model import ANY, Model, ModelError, Record
 from .ports import Field, Path, Wire
 
 
-def differences(outputs: Iterable[Wire], model: Model, sample: str) -> Iterator[str]:
-    """Each way in which sampled pins differ from the model's outputs. X and Z always differ."""
+def differences(
+    outputs: Iterable[Wire],
+    model: Model,
+    sample: str,
+    compared: Callable[[slice], None] | None = None,
+) -> Iterator[str]:
+    """Each way in which sampled pins differ from the model's outputs. X and Z always differ.
+
+    `compared` is told of each part of the sample that is looked at.
+    """
     for wire in outputs:
         if wire.name not in vars(model) and not any(
             wire.name in vars(c) for c in type(model).mro()
@@ -20,13 +28,18 @@ def differences(outputs: Iterable[Wire], model: Model, sample: str) -> Iterator[
             value = value[wire.index]
         if wire.valid:
             expected, actual = "0" if value is None else "1", sample[wire.valid.bits]
+            if compared:
+                compared(wire.valid.bits)
             if actual != expected:
                 yield _difference(wire.valid.name, actual, int(expected))
             if actual != "1" or value is None:
                 continue
         for field in wire.fields:
-            number = _number(value, field)
-            if number is not ANY and sample[field.bits] != f"{number:0{field.width}b}":
+            if (number := _number(value, field)) is ANY:
+                continue
+            if compared:
+                compared(field.bits)
+            if sample[field.bits] != f"{number:0{field.width}b}":
                 yield _difference(field.label, sample[field.bits], number)
 
 

@@ -24,11 +24,18 @@ _LOG_LINES = 12
 class Workplace:
     """Runs a job in the folder `path`. `hung` says that the simulator had to be killed."""
 
-    def __init__(self, path: Path, job: Job, simulation: Simulation, patience: float) -> None:
+    def __init__(
+        self,
+        path: Path,
+        job: Job,
+        simulation: Simulation,
+        patience: float,
+        recording: Path | None = None,
+    ) -> None:
         self.path, self.hung = path, False
         self._job, self._simulation, self._patience = job, simulation, patience
         self._cycles = 0
-        (path / JOB_FILE).write_bytes(pickle.dumps(job))
+        (path / JOB_FILE).write_bytes(pickle.dumps((job, recording and recording.absolute())))
 
     def simulate(self, show: Callable[[int], None], *, waves: bool = False) -> Outcome:
         """Run it once, calling `show` with the cycle from time to time."""

@@ -1,0 +1,1 @@
+"""Every case of every bench, with its functional coverage, recorded for other parts."""
