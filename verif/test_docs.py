@@ -5,9 +5,11 @@ import re
 import runpy
 import subprocess
 import sys
+from collections import deque
 from dataclasses import fields
 from pathlib import Path
 
+from gridloom.golden.model import Input, Model, wire
 from gridloom.host.config_file import load_config
 from gridloom.host.driver import build_image
 from gridloom.host.graphs import read_graph
@@ -38,11 +40,19 @@ def test_generated_tables_are_current():
         assert tables["updated"](page(path.name)) == page(path.name), "run `make docs`"
 
 
-def test_links_lead_to_files():
+def prose(path):
+    return re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
+
+
+def test_links_lead_to_files_and_headings():
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")]:
-        prose = re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
-        for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
-            assert (path.parent / target).exists(), f"{path.name}: {target}"
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", prose(path)):
+            target = path.parent / (file or path.name)
+            assert target.exists(), f"{path.name}: {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", prose(target).lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, f"{path.name}: {file}#{anchor}"
 
 
 def test_the_worked_example_is_what_the_driver_and_the_rtl_give(tmp_path):
@@ -87,10 +97,21 @@ def test_the_python_example_runs():
     assert names["dats"].cycles < names["result"].runs["barrier"].cycles
 
 
-def executed(name):
-    names = {}
-    exec(example(name, "python"), names)
+def executed(name, **names):
+    """The names that a page's Python leaves."""
+    for block in re.findall(r"```python\n(.*?)```", page(name), re.DOTALL):
+        exec(block, names)
     return names
+
+
+def test_the_example_of_a_model_passes_its_items_on():
+    names = executed("verification.md", Model=Model, Input=Input, wire=wire, deque=deque)
+    model, seen = names["TwoQueues"](), []
+    for item in (5, 6, *[None] * 6):
+        model.apply({"i": item, "o_ready": True})
+        seen.append(model.o)
+        model.step()
+    assert seen == [None] * 4 + [5, 6, None, None]
 
 
 def test_the_example_of_a_device_runs(tmp_path, monkeypatch):
