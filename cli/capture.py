@@ -11,6 +11,8 @@ from typing import Any
 import click
 
 from ..host.cuda import ProgramOptions
+from ..host.output_file import check_output
+from ..host.plural import counted
 from ..spec.errors import InputError
 from .console import complain, showing_progress
 
@@ -109,21 +111,13 @@ def capture(sources: tuple[Path, ...], out: Path, program: ProgramOptions) -> No
     `run` and `deps` take the file, and then need no nvcc.
     """
     from ..host import cuda
-    from ..host.cuda.operations import Launch
 
-    if out.is_dir():
-        raise InputError("--out must name a file, not a folder", out)
-    if any(out.resolve() == source.resolve() for source in sources):
-        raise InputError("--out would replace one of the sources", out)
-    if not os.access(next(filter(Path.exists, out.absolute().parents)), os.W_OK):
-        raise InputError("its folder cannot be written", out)
+    check_output(out, sources)
     with showing_progress() as progress:
         captured = cuda.capture(sources, program, echo=echo, progress=progress)
         progress(f"Writing {out}", None, None)
         cuda.write_capture(captured, out)
-    count = sum(isinstance(operation, Launch) for operation in captured.operations)
+    launches = counted(len(captured.launches), "launch", "launches")
     # On standard error, which leaves standard output to the program alone.
-    complain(
-        f"Captured {'' if captured.complete else 'the first '}{count:,} "
-        f"launch{'' if count == 1 else 'es'} of {captured.name} in {out}"
-    )
+    first = "" if captured.complete else "the first "
+    complain(f"Captured {first}{launches} of {captured.name} in {out}")

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 import click
 
 from ..host.cuda import ProgramOptions
+from ..host.output_file import is_among, replacing
+from ..host.plural import counted
 from ..spec.errors import InputError
 from .capture import ProgramCommand, program_options
 from .console import say, say_table, showing_progress
 from .options import inputs_argument
 
 if TYPE_CHECKING:
-    from ..host.dependencies.report import Dependencies
+    from ..host.dependencies import Dependencies
 
 
 def _block(text: str) -> tuple[int, int]:
@@ -69,8 +71,7 @@ def deps(
 
     INPUT is a CUDA program's sources, a capture, or a task graph.
     """
-    from ..host.dependencies import DependencyGraph, explain_edge
-    from ..host.dependencies.report import find_dependencies
+    from ..host.dependencies import DependencyGraph, explain_edge, find_dependencies
     from ..host.inputs import is_program
 
     ends = explain and (_block(explain[0]), _block(explain[1]))
@@ -80,16 +81,21 @@ def deps(
         raise InputError("--dot writes the address tree of a kernel; name that with --tree")
     if ends and exact:
         raise InputError("--explain explains the analysis's edges, so it cannot go with --exact")
-    taken = {source.resolve(): "an input" for source in sources}
+    taken = dict.fromkeys(sources, "an input")
     for option, path in (("--out", out), ("--ptx", ptx), ("--dot", dot)):
-        if path and path.resolve() in taken:
-            raise InputError(f"{option} would replace {taken[path.resolve()]}", path)
         if path:
-            taken[path.resolve()] = f"the file of {option}"
-
+            if clashes := [what for other, what in taken.items() if is_among(path, [other])]:
+                raise InputError(f"{option} would replace {clashes[0]}", path)
+            taken[path] = f"the file of {option}"
     with showing_progress() as progress:
         found = find_dependencies(
-            sources, out=out, exact=exact, format=format, program=program, progress=progress
+            sources,
+            out=out,
+            exact=exact,
+            guesses=not ends and tree is None,
+            format=format,
+            program=program,
+            progress=progress,
         )
     if found.capture and ptx:
         say(f"PTX: {', '.join(map(str, found.write_ptx(ptx)))}")
@@ -104,7 +110,6 @@ def deps(
 
 def _draw(found: "Dependencies", kernel: str, dot: Path | None) -> None:
     from ..host.analysis import tree_dot, tree_table
-    from ..host.output_file import replacing
 
     tree = found.address_tree(kernel)
     if dot:
@@ -119,14 +124,14 @@ def _draw(found: "Dependencies", kernel: str, dot: Path | None) -> None:
 
 
 def _describe(found: "Dependencies") -> None:
-    from ..host.dependencies.report import access_table
+    from ..host.dependencies import access_table
     from ..host.interpreter import kernel_name
 
     for kernel in found.kernels:
         static = sum(kernel.reach(access) == "static" for access in kernel.accesses)
         say(
             f"{kernel_name(kernel.kernel)}: {static} of {len(kernel.accesses)} accesses are "
-            f"static; {kernel.launches:,} launch{'es' * (kernel.launches != 1)}"
+            f"static; {counted(kernel.launches, 'launch', 'launches')}"
         )
         say_table([["", *row] for row in access_table(kernel)], text_columns=6)
         say()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from ..host.output_file import is_among
 from ..spec.errors import InputError
 from ..spec.fusion import STRATEGIES
 from .console import say
@@ -105,7 +106,7 @@ def fuse(
         replace(fusion.read_kernel(place), block=block, shared=size)
         for place, size in zip((first, second), shared or (None, None), strict=True)
     )
-    if any(out.exists() and out.samefile(kernel.module.name) for kernel in (a, b)):
+    if is_among(out, [a.module.name, b.module.name]):
         raise InputError("is an input, and would be lost; choose another --out", out)
     fused = fusion.fuse(
         a,

@@ -91,7 +91,7 @@ def run(
     """
     from ..host.inputs import read_gpu_program, read_input
     from ..sim import runs
-    from ..sim.comparison import describe
+    from ..sim.report.shape import describe
 
     named = [name.lower() for name in schedulers]
     runs.choose_schedulers(config, named)  # refuses a wrong name before a long capture

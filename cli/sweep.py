@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..host.plural import counted
 from ..spec.errors import CheckError
 from .console import say, say_table, showing_progress
 
@@ -123,7 +124,7 @@ def _say_results(results: "Results", out: Path) -> None:
         say(finding.replace("`", ""))
     total = len(results) + len(results.failed)
     reused = f", {results.reused:,} from an earlier sweep" if results.reused else ""
-    say(f"{len(results):,} of {total:,} point{'s' * (total != 1)} passed{reused}.")
+    say(f"{len(results):,} of {counted(total, 'point')} passed{reused}.")
     say(f"Table: {out / 'points.csv'}\nReport: {out / 'report.html'}")
     if results.failed:
         causes = results.causes()

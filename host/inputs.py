@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 _Path: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = _Path | Sequence[_Path] | Capture
 
-_SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx")
-
 
 def read_input(
     source: Input,
@@ -188,6 +186,11 @@ def _first_launches(capture: Capture, count: int | None) -> Capture:
     return replace(capture, operations=capture.operations[: places[count]], complete=False)
 
 
+def input_files(source: Input) -> list[Path]:
+    """Those that an input names. A `Capture` names none."""
+    return [] if isinstance(source, Capture) else _paths(source)
+
+
 def _paths(source: Input) -> list[Path]:
     if isinstance(source, str | os.PathLike):
         return [Path(source)]
@@ -204,7 +207,7 @@ def _are_sources(source: Input) -> bool:
             "PTX alone does not say what to launch; describe that with gridloom.host.cuda.Device",
             paths[0],
         )
-    if any(path.suffix.lower() in _SOURCE_SUFFIXES for path in paths):
+    if any(path.suffix.lower() in cuda.SOURCE_SUFFIXES for path in paths):
         return True
     if len(paths) > 1:
         raise InputError(f"got {len(paths)} inputs; give one, or the sources of one CUDA program")

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..host.residency import untimed_waits
 from ..spec.config import WARP_THREADS, Config
 from ..spec.node_order import graph_phases
 from ..spec.registers import SEER_COUNTERS
 from ..spec.result import Run
 from ..spec.workload import Waypoint, Workload
-from .memory_check import TOLERANCE, Agreement
+from ._findings import findings
+from .memory_check import Agreement
 from .seer import Score, score
 
 FREE_LAUNCHES = "barrier, free launches"
@@ -126,71 +126,7 @@ class Comparison:
 
     def findings(self) -> list[str]:
         """A sentence on each scheduler's `savings`, and on what else a reader should know."""
-        sentences = []
-        for name in self.runs:
-            if savings := self.savings(name):
-                launches, overlap = savings
-                second = (
-                    f"{overlap:,} by overlap" if overlap >= 0 else f"loses {-overlap:,} elsewhere"
-                )
-                rest = "" if name == "prelaunch" else f" and {second}"
-                sentences.append(f"{name} saves {launches:,} cycles of launches{rest}.")
-        sentences += self._on_seer()
-        config, workload = self.config, self.workload
-        queues = min(config.queues, config.launch_slots) if "maestro" in config.engines else 1
-        if workload.streams and self.runs.keys() - {"dats"}:
-            used = np.unique(workload.fence_of_steps() << 32 | workload.streams.steps["stream"])
-            if (streams := np.bincount(used >> 32).max()) > queues:
-                sentences.append(
-                    f"{streams} streams share {queues} command queue{'s' * (queues > 1)}, in "
-                    "which they wait for each other."
-                )
-        if workload.nested and len(workload.nested.launches) and config.device_launch_cycles:
-            sentences.append(
-                f"Each launch from the device takes {config.device_launch_cycles:,} cycles in "
-                "every run, and none in the ideal schedule."
-            )
-        if config.hazards == "oracle" and workload.exact:
-            sentences.append(
-                "Study only: hazards = oracle gives the schedulers the real dependencies, which "
-                "are not known before a program has run."
-            )
-        elif config.hazards != "all" and workload.exact:
-            sentences.append(
-                f"Study only: hazards = {config.hazards} leaves conflicts unordered, and is unsafe."
-            )
-        if self.sm == "timed" and workload.waiting:
-            sentences.insert(0, untimed_waits(workload))
-        if self.memory and not self.failures:
-            sentences.append(_verdict(list(self.memory.values())))
-        return sentences
-
-    def _on_seer(self) -> list[str]:
-        if not ((run := self.runs.get("seer")) and run.speculation):
-            return []
-        if not run.speculation.guesses:
-            return [f"seer has nothing to guess here, so it is maestro: {self._why_no_guess()}."]
-        if "maestro" not in self.runs:
-            return []
-        baseline = self.runs["maestro"].cycles
-        if not (gain := baseline - run.cycles):
-            return ["seer takes as many cycles as maestro."]
-        more = "fewer" if gain > 0 else "more"
-        return [
-            f"seer takes {abs(gain):,} cycles {more} than maestro ({abs(gain) / baseline:.1%})."
-        ]
-
-    def _why_no_guess(self) -> str:
-        if self.workload.guesses:
-            return "no launch that it could guess on is live beside the one before it"
-        if not self.workload.exact:
-            return "the input gives all dependencies"
-        if self.config.hazards != "all":
-            return f"it needs hazards = all, not {self.config.hazards}"
-        return (
-            "no launch that may start early waits for all of the kernel right before it only "
-            "because data decides an address"
-        )
+        return findings(self)
 
 
 def _dats_launches(workload: Workload) -> int:
@@ -202,48 +138,6 @@ def _dats_launches(workload: Workload) -> int:
 def eligible_warps(run: Run, config: Config) -> float:
     """How many warps of an RTL SM could issue in a cycle, on average over a run."""
     return run.counters["eligible"] / max(run.counters["busy_cycles"], 1) / config.sms
-
-
-def _verdict(agreements: list[Agreement]) -> str:
-    one = agreements[0]
-    compared = (
-        f"{one.readbacks:,} cop{'y' if one.readbacks == 1 else 'ies'} to the host and "
-        f"{one.allocations:,} allocation{'s' * (one.allocations != 1)}, {one.bytes:,} bytes"
-    )
-    if not (words := max(each.tolerated_words for each in agreements)):
-        return f"Memory is identical to the interpreter's in every run: {compared}."
-    return (
-        f"Memory agrees with the interpreter's in every run: {compared}. Up to {words:,} f32 "
-        f"word{'s' * (words != 1)} that approximate instructions or float atomics can have "
-        f"influenced needed the tolerance of {TOLERANCE:.0e}; the largest difference is "
-        f"{max(each.largest_difference for each in agreements):.1e}."
-    )
-
-
-def describe(workload: Workload) -> str:
-    """The workload's shape and scale, in a line."""
-    flat = workload.flat
-    shape = ", ".join(
-        f"{count:,} {one if count == 1 else many}"
-        for count, one, many in (
-            (flat.blocks, "block", "blocks"),
-            (workload.edges, "edge", "edges"),
-            (workload.levels, "level", "levels"),
-            (len(flat.launches), "launch", "launches"),
-        )
-    )
-    if nested := workload.nested:
-        blocks = f"{len(nested.cycles):,} block{'s' * (len(nested.cycles) != 1)}"
-        shape += f" ({len(nested.launches):,} from the device, with {blocks})"
-    if workload.analysis_seconds is not None:
-        transfers, waits = (len(workload.nodes_of(k)) for k in (Waypoint.TRANSFER, Waypoint.WAIT))
-        return (
-            f"{shape}; between them {transfers:,} transfer{'s' * (transfers != 1)} and {waits:,} "
-            f"host wait{'s' * (waits != 1)}; analysed in {workload.analysis_seconds:.3f} s"
-        )
-    if workload.scale is None:
-        return f"{shape}; cycles as given"
-    return f"{shape}; scale {workload.scale:.6g} cycles per unit of weight"
 
 
 def _ratio(baseline: int | None, cycles: int) -> float | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..host.plural import counted
 from ..host.scenarios import Scenario, read_scenarios
 from ..spec.config import PRESETS, Config
 from ..spec.errors import InputError, InputWarning
@@ -54,7 +55,7 @@ def place(
         elif len(chosen) < last.blocks:
             waiting.append(f"{scenario.line}: {len(chosen)} of {last.blocks} blocks fit for now")
     for first, *others in filter(None, (waiting, settled)):
-        more = f", and likewise on {len(others)} more line{'s' * (len(others) > 1)}"
+        more = f", and likewise on {counted(len(others), 'more line')}"
         warnings.warn(f"{path}:{first}{more * bool(others)}", InputWarning, 2)
     return lists
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...spec.errors import InputError
 from ..footprint import ALL_MEMORY
+from ..launch_limits import MAX_THREADS
 from ..ptx import Instruction, Module, layout
 from ._calls import find_sites
 from ._feeds import address_tree
@@ -26,7 +27,6 @@ from ._values import Node
 Fallback = Literal["allocation", "anywhere"]
 
 _KINDS: tuple[Literal["static"] | Fallback, ...] = ("static", "allocation", "anywhere")
-_MOST_THREADS = 1024
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ class KernelAnalysis:
     ) -> list[range]:
         """Checks a launch, and gives the blocks that are wanted as runs."""
         count = math.prod(grid)
-        if min(grid) < 0 or count >> 32 or min(block) < 0 or math.prod(block) > _MOST_THREADS:
+        if min(grid) < 0 or count >> 32 or min(block) < 0 or math.prod(block) > MAX_THREADS:
             raise InputError(f"cannot analyse {self._name} on a grid {grid} of blocks {block}")
         if len(arguments) < self._argument_bytes:
             raise InputError(

@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from ._kernels import h100_room
     from ._nvcc import assembled_registers, find_nvcc, include_folder, require_nvcc
     from ._options import ProgramOptions
-    from ._signature import is_capture
+    from ._signature import SOURCE_SUFFIXES, is_capture
     from .operations import Capture
 
 __all__ = [
+    "SOURCE_SUFFIXES",
     "Capture",
     "ChecksumError",
     "Device",
@@ -47,7 +48,7 @@ _MODULES = {
     "._kernels": ("h100_room",),
     "._nvcc": ("assembled_registers", "find_nvcc", "include_folder", "require_nvcc"),
     "._options": ("ProgramOptions",),
-    "._signature": ("is_capture",),
+    "._signature": ("SOURCE_SUFFIXES", "is_capture"),
     ".operations": ("Capture",),
 }
 

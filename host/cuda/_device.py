@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ...spec.errors import InputError
 from ..deplink import DepLink
 from ..deplink.graph import NODE, DeclaredGraph
+from ..interpreter import symbols_named
 from ..ptx import Function, Module, parse
 from ._arguments import DeviceArray, pack_arguments
 from ._nvcc import assembled_registers
@@ -226,9 +227,10 @@ def _choose(
     what: str, wanted: str, names: Mapping[int, Sequence[str]], module: int | None
 ) -> tuple[int, str]:
     known = [(n, name) for n, some in names.items() if module in (None, n) for name in some]
-    mangled = re.compile(rf"_Z(L|N\w*?)?{len(wanted)}{re.escape(wanted)}")
-    matches = [entry for entry in known if entry[1] == wanted]
-    matches = matches or [entry for entry in known if mangled.match(entry[1])]
+    symbols = symbols_named(wanted, [name for _, name in known])
+    in_namespace = re.compile(rf"_Z(L|N\w*?)?{len(wanted)}{re.escape(wanted)}")
+    matches = [entry for entry in known if entry[1] in symbols]
+    matches = matches or [entry for entry in known if in_namespace.match(entry[1])]
     if len(matches) != 1:
         listed = ", ".join(f"{name} in module {n}" for n, name in matches or known) or "none"
         fault = "is ambiguous" if matches else "is not loaded"

@@ -187,8 +187,7 @@ def replay(
     """
     check_limit("launches", launches)
     executor = Executor(config=config, observer=observer, budget=budget, memory=memory, rooms=rooms)
-    total = sum(isinstance(operation, Launch) for operation in capture.operations)
-    total = min(total, launches or total)
+    total = len(capture.launches[:launches])
     copies = []
     for operation in capture.operations:
         if isinstance(operation, Launch):

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass, field
 
+from ...spec.config import WARP_THREADS
 from ...spec.residency import Room
 from ..interpreter import kernel_name
+from ..launch_limits import MAX_BLOCK, MAX_GRID, MAX_SHARED, MAX_THREADS
 from ..ptx import Module, layout
 from ..ptx.reach import static_shared_bytes
 from ._refusal import Code, RefusalError
@@ -12,12 +14,6 @@ from .operations import Dim3, Load
 
 # runtime/properties.cpp reports the same figures to programs.
 SMS = 132
-MAX_REGISTERS = 255
-DEFAULT_SHARED = 49_152
-MAX_SHARED = 232_448
-_MAX_GRID = (2**31 - 1, 65_535, 65_535)
-_MAX_BLOCK = (1024, 1024, 64)
-_MAX_THREADS = 1024
 _BLOCKS_PER_SM = 32
 _WARPS_PER_SM = 64
 _RESERVED_SHARED = 1024
@@ -25,7 +21,6 @@ _SHARED_UNIT = 128
 _PARTITIONS = 4
 _REGISTERS_PER_PARTITION = 16_384
 _REGISTER_UNIT = 256
-_WARP = 32
 
 
 def round_up(number: int, unit: int) -> int:
@@ -65,11 +60,11 @@ class Kernel:
 
     @property
     def max_threads(self) -> int:
-        return min(self.bound, self._warps_per_sm * _WARP)
+        return min(self.bound, self._warps_per_sm * WARP_THREADS)
 
     @property
     def _warps_per_sm(self) -> int:
-        per_warp = round_up(self.registers * _WARP, _REGISTER_UNIT)
+        per_warp = round_up(self.registers * WARP_THREADS, _REGISTER_UNIT)
         return min(_WARPS_PER_SM, _REGISTERS_PER_PARTITION // per_warp * _PARTITIONS)
 
     def occupancy(self, threads: int, shared: int) -> int:
@@ -77,7 +72,7 @@ class Kernel:
         if threads > self.max_threads:
             return 0
         taken = round_up(self.shared + shared + _RESERVED_SHARED, _SHARED_UNIT)
-        warps = round_up(threads, _WARP) // _WARP
+        warps = -(-threads // WARP_THREADS)
         by_shared = (MAX_SHARED + _RESERVED_SHARED) // taken
         return min(_BLOCKS_PER_SM, self._warps_per_sm // warps, by_shared)
 
@@ -91,7 +86,7 @@ class Kernel:
             self._accepted.add((grid, block, shared, allowed))
 
     def _check(self, grid: Dim3, block: Dim3, shared: int, allowed: int) -> None:
-        for what, shape, most in (("grid", grid, _MAX_GRID), ("block", block, _MAX_BLOCK)):
+        for what, shape, most in (("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)):
             if min(shape) < 1:
                 fault = "is empty"
             elif any(side > limit for side, limit in zip(shape, most, strict=True)):
@@ -103,7 +98,7 @@ class Kernel:
             )
         threads = math.prod(block)
         if threads > self.bound:
-            code = Code.INVALID_CONFIGURATION if threads > _MAX_THREADS else Code.INVALID_VALUE
+            code = Code.INVALID_CONFIGURATION if threads > MAX_THREADS else Code.INVALID_VALUE
             raise self.refusal(f"has {threads} threads in a block, over {self.bound}", code)
         if self.required_block not in (None, block):
             raise self.refusal(f"requires a block of {_text(self.required_block or ())}")

@@ -4,8 +4,9 @@ from bisect import bisect_right
 from dataclasses import replace
 
 from ..deplink.graph import decode
+from ..launch_limits import MAX_REGISTERS
 from ..ptx import Module, Variable
-from ._kernels import MAX_REGISTERS, Kernel
+from ._kernels import Kernel
 from ._refusal import Code, RefusalError
 from .operations import (
     Allocate,

@@ -1,8 +1,9 @@
-"""Knowing a capture by its first bytes. Every run asks, so this imports nothing of the rest."""
+"""Knowing a program's files. Every run asks, so this imports nothing of the rest."""
 
 import os
 from pathlib import Path
 
+SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx")
 INDEX = "gridloom-capture.json"
 _NAME_OFFSET = 30  # of the first member's name, in any zip file
 

@@ -6,6 +6,7 @@ failed, such as the launch of an empty grid, is no operation.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
@@ -162,3 +163,12 @@ class Capture:
     stdout: bytes = b""
     complete: bool = True
     """False if a limit on launches stopped the program."""
+
+    @cached_property
+    def loads(self) -> tuple[Load, ...]:
+        """By the numbers of their modules."""
+        return tuple(one for one in self.operations if isinstance(one, Load))
+
+    @cached_property
+    def launches(self) -> tuple[Launch, ...]:
+        return tuple(one for one in self.operations if isinstance(one, Launch))

@@ -7,18 +7,22 @@ from ._guesses import find_guesses
 from ._listing import EVERY_BLOCK, LaunchEdges, list_edges, write_edges
 from ._patterns import PATTERNS, pattern_of
 from ._profile import Profile
+from ._report import Dependencies, access_table, find_dependencies
 from ._workload import program_workload
 
 __all__ = [
     "EVERY_BLOCK",
     "KINDS",
     "PATTERNS",
+    "Dependencies",
     "DependencyGraph",
     "Foresight",
     "KernelReport",
     "LaunchEdges",
     "Profile",
+    "access_table",
     "explain_edge",
+    "find_dependencies",
     "find_guesses",
     "foresee",
     "list_edges",

@@ -13,7 +13,8 @@ from ..cuda.operations import Allocate, Capture, Copy, Launch, Memset
 from ..footprint import READ, WRITE
 from ..interpreter import kernel_name
 from ..ptx import instruction_text
-from ._foresee import Analyst, why_widened
+from ._analyst import Analyst
+from ._foresee import why_widened
 from ._graph import KINDS, DependencyGraph
 from ._listing import EVERY_BLOCK, list_edges
 from ._tracker import transfer_boxes

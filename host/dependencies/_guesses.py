@@ -14,11 +14,11 @@ from ...spec.seer import CONTEXTS
 from ...spec.speculation import Guess
 from ...spec.workload import MAX_EDGES, Waypoint
 from ..cuda.operations import Capture, Copy, HostWrite, Launch, Memset
+from ._analyst import Analyst
 from ._contraction import bundles
-from ._foresee import Analyst, Foresight
+from ._foresee import Foresight, KernelReport
 from ._graph import KINDS, DependencyGraph
 from ._pairs import Pair, count_rows, examine, likeness, may_conflict, rows_of
-from ._waits import possible_waiters
 
 _WAVES = (0.5, 1, 4)
 """The most of the parent's blocks, for each that the machine holds, in each class but the last."""
@@ -29,23 +29,24 @@ def find_guesses(
     foresight: Foresight,
     config: Config,
     *,
-    together: Container[int] = (),
+    waiting: Container[int] = (),
     progress: Progress = silent,
 ) -> dict[int, Guess]:
     """`Workload.guesses`, with nothing in `real`. No kernel runs.
 
-    `together` is as for `foresee`, which gave `foresight`.
+    `waiting` numbers the launches whose blocks were seen to wait for one another.
     """
-    launches, analyst = foresight.graph.launches, Analyst()
+    launches = foresight.graph.launches
+    reports = {(report.module, report.kernel): report for report in foresight.kernels}
+    analyst = Analyst({key: report.analysis for key, report in reports.items()})
     pairs: dict[Hashable, Pair | None] = {}
     like = cache(partial(likeness, analyst))
     contexts: dict[tuple[object, ...], int] = {}
-    in_order = possible_waiters(capture)
     guesses = {}
-    for above, number in _neighbours(capture, foresight, analyst, together):
+    for above, number in _neighbours(capture, foresight.graph, reports, analyst, waiting):
         progress("Finding what to guess", number, len(launches))
         parent, child = launches[above], launches[number]
-        if number in in_order:
+        if reports[child.module, child.kernel].may_wait:
             continue
         if (key := (like(parent), like(child))) not in pairs:
             pairs[key] = examine(analyst, parent, child)
@@ -63,11 +64,13 @@ def find_guesses(
 
 
 def _neighbours(
-    capture: Capture, foresight: Foresight, analyst: Analyst, together: Container[int]
+    capture: Capture,
+    graph: DependencyGraph,
+    reports: Mapping[tuple[int, str], KernelReport],
+    analyst: Analyst,
+    waiting: Container[int],
 ) -> Iterator[tuple[int, int]]:
     """Plain launches that can be issued back to back, of which either has a widened access."""
-    graph = foresight.graph
-    reports = {(report.module, report.kernel): report for report in foresight.kernels}
     waits = graph.waypoints["launch"][graph.waypoints["kind"] == Waypoint.WAIT]
     phase = np.searchsorted(waits, np.arange(len(graph.launches)), "right")
     widened: list[bool] = []
@@ -83,7 +86,7 @@ def _neighbours(
             widened.append(bool(report.fallbacks))
             above, transfers = last.pop(operation.stream, None), between.pop(operation.stream, [])
             spawns = any(access.is_launch for access in report.accesses)
-            if spawns or number in together or operation.links is not None:
+            if spawns or number in waiting or operation.links is not None:
                 continue
             last[operation.stream] = number
             if above is None or phase[above] != phase[number]:

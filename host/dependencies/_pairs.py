@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ..cuda.operations import Copy, Launch, Memset
 from ..footprint import READ, WRITE
+from ._analyst import Analyst
 from ._contraction import Bundle, bundles
-from ._foresee import Analyst
 from ._graph import KINDS
 from ._tracker import Tracker, transfer_boxes
 
@@ -38,7 +38,7 @@ def examine(analyst: Analyst, parent: Launch, child: Launch) -> Pair | None:
     active = [len(np.unique(each["block"])) for each in boxes]
     if not all(active) or not _is_whole(_edges(analyst, launches, boxes).values(), parents, active):
         return None
-    static = [analyst.footprint(launch, skip=_by_data(analyst, launch)) for launch in launches]
+    static = [analyst.predict(launch, static=True) for launch in launches]
     edges = _edges(analyst, launches, [each.boxes for each in static])
     reads = edges.get(KINDS["RAW"], [])
     tree = _tree_class(analyst, parent, child)
@@ -51,16 +51,9 @@ def examine(analyst: Analyst, parent: Launch, child: Launch) -> Pair | None:
 
 def likeness(analyst: Analyst, launch: Launch) -> Hashable:
     """Equal for launches that `examine` cannot tell apart, such as those of a loop's steps."""
-    whole = analyst.predict(launch)
-    static = analyst.footprint(launch, skip=_by_data(analyst, launch))
+    whole, static = analyst.predict(launch), analyst.predict(launch, static=True)
     digests = (hashlib.sha256(each.boxes.tobytes()).digest() for each in (whole, static))
     return launch.module, launch.kernel, launch.grid, *digests, frozenset(whole.covers.items())
-
-
-def _by_data(analyst: Analyst, launch: Launch) -> set[int]:
-    """The PTX lines of the accesses whose addresses come from loads."""
-    nodes = analyst.analysis(launch).address_tree.nodes
-    return {node.instruction.line for node in nodes if node.kind == "access" and node.loads}
 
 
 def _edges(

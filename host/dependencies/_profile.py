@@ -30,7 +30,7 @@ class Profile:
         if outcome is None:
             self._tracker.add(operation)
             return
-        if outcome.footprint is None or outcome.cycles is None or outcome.work is None:
+        if not len(outcome.cycles):
             raise ValueError("a Profile needs the program to be run with a `config`")
         self._tracker.add(operation, outcome.footprint)
         self.accessed_bytes += int(np.dot(outcome.footprint["width"], outcome.footprint["rows"]))

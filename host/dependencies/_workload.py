@@ -15,7 +15,7 @@ from ...spec.nesting import Nested
 from ...spec.progress import Progress, silent
 from ...spec.workload import LAUNCH, MAX_BLOCK_CYCLES, Waypoint, Workload
 from ..cuda import replay
-from ..cuda.operations import Capture, Copy, Launch, Load, Memset
+from ..cuda.operations import Capture, Copy, Launch, Memset
 from ..interpreter import kernel_name
 from ..ptx.reach import static_shared_bytes
 from ..step_graph import latest_parents
@@ -24,7 +24,6 @@ from ._graph import DependencyGraph
 from ._guesses import find_guesses, with_real_edges
 from ._profile import Profile
 from ._published import adjacent_raw
-from ._waits import possible_waiters
 
 
 def program_workload(
@@ -35,21 +34,20 @@ def program_workload(
     The durations hold for `config`'s latencies, `lanes` and bandwidths. `profile` is one that
     observed the program under `config`; without it the capture is replayed.
     """
-    if not any(isinstance(operation, Launch) for operation in capture.operations):
+    if not capture.launches:
         raise InputError(f"{capture.name} launched no kernel, so there is nothing to schedule")
     if profile is None:
         profile = Profile()
         replay(capture, config=config, observer=profile, progress=progress)
     waiting = profile.waiting()
-    together = {*waiting, *possible_waiters(capture)}
-    if together and config.hazards == "oracle":
+    foresight = foresee(
+        capture, keep_synchronize=profile.keep_synchronize, waiting=waiting, progress=progress
+    )
+    if (together := {*waiting, *foresight.together}) and config.hazards == "oracle":
         raise InputError(
             f"hazards = 'oracle' cannot run {capture.name}: the blocks of launch {min(together)} "
             "may wait for one another, and its exact edges could start some without the rest"
         )
-    foresight = foresee(
-        capture, keep_synchronize=profile.keep_synchronize, together=together, progress=progress
-    )
     progress("Building the graph", None, None)
     graph, oracle = foresight.graph, profile.graph()
     if config.hazards == "adjacent_raw":
@@ -72,7 +70,7 @@ def program_workload(
     exact = _with_races_ordered(exact)
     guesses = {}
     if "seer" in config.engines and config.hazards == "all":
-        guesses = find_guesses(capture, foresight, config, together=waiting, progress=progress)
+        guesses = find_guesses(capture, foresight, config, waiting=waiting, progress=progress)
     return replace(
         exact,
         exact=exact,
@@ -115,7 +113,7 @@ def _nested(capture: Capture, profile: Profile) -> Nested | None:
 
 
 def _launches(capture: Capture, launches: Sequence[Launch]) -> NDArray[np.void]:
-    loads = [operation for operation in capture.operations if isinstance(operation, Load)]
+    loads = capture.loads
     static = cache(lambda module, kernel: static_shared_bytes(loads[module].module, kernel))
     rows = [
         (

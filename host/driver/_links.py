@@ -117,7 +117,10 @@ def _counted(
 
     SEER takes 1 from each. A block with too many parents keeps another until its launch leads.
     """
-    edges = np.unique(known.reshape(-1, 2)[:, ::-1], axis=0)[:, ::-1].astype(np.uint32)
+    pairs = np.ascontiguousarray(known, "<u4").reshape(-1).view("<u8")
+    if (pairs[1:] <= pairs[:-1]).any():  # the analysis gives them in order
+        pairs = np.unique(pairs)
+    edges = pairs.view("<u4").reshape(-1, 2)
     parents = np.bincount(edges[:, 1], minlength=blocks)
     crowded = parents >= _MOST_COUNT
     return edges[~crowded[edges[:, 1]]], np.where(crowded, 1, parents) + 1

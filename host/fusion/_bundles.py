@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ..ptx import Directive, Function, Instruction
-from ._code import mentions
+from ..ptx.reach import mentions
 from ._graph import Unit, union
 from ._kernels import FusionError
 from ._syncs import Sync

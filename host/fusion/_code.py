@@ -38,8 +38,3 @@ def with_names(statement: Statement, rename: Callable[[str], str]) -> Statement:
     words = tuple(rename(word) if isinstance(word, str) else word for word in statement.words)
     assert isinstance(statement, Directive)
     return replace(statement, words=words, label=statement.label and rename(statement.label))
-
-
-def mentions(step: Instruction) -> list[str]:
-    """All of an instruction's names, less their components."""
-    return [name.partition(".")[0] for name in (*step.defines(), *step.uses())]

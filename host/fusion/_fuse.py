@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from ...spec.errors import InputError
 from ...spec.fusion import STRATEGIES
+from ..launch_limits import MAX_SHARED, check_register_cap
 from ..ptx import Function, Instruction, Module, Statement, Variable
+from ..ptx.reach import mentions
 from . import _halves, _limits, _shared
 from ._barriers import ATTENDANCE
-from ._code import SCRATCH, mentions
+from ._code import SCRATCH
 from ._inline import standalone
 from ._kernels import Fused, FusionError, Kernel
 from ._latencies import LATENCIES, Latencies
@@ -37,7 +39,7 @@ def fuse(
     live_registers: int = 32 - SPARE_REGISTERS,
     name: str | None = None,
     max_registers: int | None = None,
-    max_shared: int = 227 * 1024,
+    max_shared: int = MAX_SHARED,
     max_instructions: int = 100_000,
 ) -> Fused:
     """One kernel that does the work of two which have the same grid and block.
@@ -118,8 +120,8 @@ def _check_options(
         raise InputError(f"unknown strategy '{strategy}'; there are {', '.join(STRATEGIES)}")
     if name is not None and not _IDENTIFIER.fullmatch(name):
         raise InputError(f"'{name}' cannot be a kernel's name")
-    if max_registers is not None and not 16 <= max_registers <= 255:
-        raise InputError(f"a cap on registers must be from 16 to 255, not {max_registers}")
+    if max_registers is not None:
+        check_register_cap(max_registers)
     for kernel in kernels:
         if kernel.name not in (one.name for one in kernel.module.kernels):
             raise InputError(f"has no kernel '{kernel.name}'", kernel.module.name)

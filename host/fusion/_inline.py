@@ -15,8 +15,8 @@ from ..ptx import (
     Statement,
     Variable,
 )
-from ..ptx.reach import reachable_functions
-from ._code import CALL_EDGE, mentions, with_names
+from ..ptx.reach import mentions, reachable_functions
+from ._code import CALL_EDGE, with_names
 from ._graph import negated
 from ._kernels import FusionError
 from ._syncs import may_poll, sync_of

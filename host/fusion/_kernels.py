@@ -46,9 +46,9 @@ def read_kernel(place: str | os.PathLike[str]) -> Kernel:
     if not names:
         raise InputError("has no kernel", path)
 
-    from ..interpreter import kernel_name
+    from ..interpreter import kernel_name, symbols_named
 
-    found = [name for name in names if kernel_name(name) == wanted]
+    found = symbols_named(wanted, names)
     if len(found) == 1:
         return Kernel(module, found[0])
     plain = [kernel_name(name) for name in names]

@@ -5,12 +5,12 @@ from math import prod
 
 from ...spec.config import WARP_THREADS
 from ..cuda.operations import Dim3
+from ..launch_limits import DEFAULT_SHARED, MAX_BLOCK, MAX_THREADS
 from ..ptx import Directive, Function, layout
 from ._kernels import DynamicShared, FusionError, Kernel, doubled
 from ._syncs import Sync, sync_of
 
-_MOST_THREADS, _DEEPEST_BLOCK = 1024, 64
-_STATIC_SHARED = 49_152
+_DEEPEST_BLOCK = MAX_BLOCK[2]
 _PARAMETER_BYTES, _MORE_PARAMETER_BYTES = 4096, 32_764
 _CLUSTERS = ("reqnctapercluster", "explicitcluster", "maxclusterrank", "blocksareclusters")
 _SUMS = ("%total_smem_size", "%aggr_smem_size")
@@ -83,7 +83,7 @@ def common_block(kernels: Sequence[Kernel]) -> Dim3 | None:
 def halved_block(block: Dim3, whole_warps: bool) -> Dim3:
     """The block of a horizontal fusion."""
     both = doubled(block)
-    if prod(both) > _MOST_THREADS or both[2] > _DEEPEST_BLOCK:
+    if prod(both) > MAX_THREADS or both[2] > _DEEPEST_BLOCK:
         raise FusionError(f"side by side they need a block of {_text(both)}, which is too large")
     if whole_warps and prod(block) % WARP_THREADS:
         raise FusionError(
@@ -105,15 +105,15 @@ def directives(
         first.append(Directive("reqntid", block))
     elif "maxntid" in names:
         most = min(kernel.most_threads for kernel in kernels) << horizontal
-        first.append(Directive("maxntid", (min(most, _MOST_THREADS), 1, 1)))
+        first.append(Directive("maxntid", (min(most, MAX_THREADS), 1, 1)))
     return (*first, *[Directive("maxnreg", (max_registers or 0,))] * bool(max_registers))
 
 
 def check_room(fused: Function, version: str, dynamic: DynamicShared, max_shared: int) -> None:
     static = layout(one for one in fused.variables if one.space == "shared")[1]
-    if static > _STATIC_SHARED:
+    if static > DEFAULT_SHARED:
         raise FusionError(
-            f"they need {static:,} bytes of static shared memory, over {_STATIC_SHARED:,}"
+            f"they need {static:,} bytes of static shared memory, over {DEFAULT_SHARED:,}"
         )
     total = static + dynamic.total(dynamic.sizes[0] or 0, dynamic.sizes[1] or 0)
     if total > max_shared:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ..ptx import Function, Module, Name, Variable, layout, renamed
-from ._code import mentions, with_names
+from ..ptx import Function, Module, Variable, layout, renamed
+from ..ptx.reach import reachable_names
+from ._code import with_names
 from ._kernels import FusionError
 
 _CONSTANT_BYTES = 65_536
@@ -61,16 +62,7 @@ def _needs(module: Module, kernel: Function) -> dict[str, Variable | Function]:
         **{variable.name: variable for variable in module.variables},
         **module.function,
     }
-    names: set[str] = set()
-    fresh: list[Variable | Function] = [kernel]
-    while fresh:
-        item = fresh.pop()
-        if isinstance(item, Variable):
-            found = {value.text for value in item.initializer or () if isinstance(value, Name)}
-        else:
-            found = {name for step in item.instructions() for name in mentions(step)}
-        fresh += (every[name] for name in found - names if name in every)
-        names |= found
+    names = reachable_names(module, kernel)
     for name in sorted(names & module.function.keys()):
         if module.function[name].kernel:
             raise FusionError(f"{kernel.name} launches {name} from the device")

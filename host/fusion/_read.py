@@ -6,10 +6,11 @@ from itertools import pairwise
 
 from ..ptx import Directive, Function, Instruction, Label, Name, Statement
 from ..ptx.flow import EXIT, BasicBlock, Flow, Loop
+from ..ptx.ordering import is_fence
 from ._bundles import Bundler
 from ._code import CALL_EDGE
 from ._graph import Graph, Node, Unit, add_node, add_switch, negated
-from ._syncs import Sync, is_fence, may_poll, may_wait, sync_of
+from ._syncs import Sync, may_poll, may_wait, sync_of
 
 
 def read_graph(kernel: Function, choice: str, *, pin_all: bool = False) -> Graph:

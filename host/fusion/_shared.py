@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..ptx import Address, Function, Instruction, Name, Statement, Variable
-from ._code import code, mentions, with_names
+from ..ptx.reach import mentions
+from ._code import code, with_names
 from ._inline import is_dynamic
 from ._kernels import DynamicShared
 

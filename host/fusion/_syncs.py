@@ -3,6 +3,7 @@
 from enum import Flag, auto
 
 from ..ptx import Instruction, Operand
+from ..ptx.ordering import is_fence, is_strong
 
 
 class Sync(Flag):
@@ -57,15 +58,7 @@ def barrier_operands(step: Instruction) -> tuple[Operand, ...]:
 
 def may_poll(step: Instruction) -> bool:
     """Whether its result may change, from one round of a loop to the next, by another's doing."""
-    if step.opcode == "ld":
-        return not _ORDERED.isdisjoint(step.modifiers) or not {"cv", "cg"}.isdisjoint(
-            step.modifiers
-        )
-    return step.opcode in ("atom", "mbarrier")
-
-
-def is_fence(step: Instruction) -> bool:
-    return step.opcode in ("membar", "fence")
+    return step.opcode == "mbarrier" or (step.opcode in ("ld", "atom") and is_strong(step))
 
 
 def may_wait(step: Instruction) -> bool:

@@ -15,7 +15,8 @@ from ...spec.errors import InputError, ToolError
 from .. import toml_file
 from ..cuda import require_nvcc
 from ..cuda.operations import Dim3
-from ..interpreter import kernel_name
+from ..interpreter import symbols_named
+from ..launch_limits import MAX_BLOCK, MAX_GRID
 from ..native.programs import run_tool
 from ..ptx import Function, Module, parse
 from ._case import Buffer, Case, Scalar
@@ -24,7 +25,7 @@ from ._sizes import whole_number
 _VERSION = 1
 _MOST_BYTES = 1 << 20
 _MOST_PTX_BYTES = 1 << 28
-_MOST_BLOCKS = (1 << 31) - 1
+_MOST_BLOCKS = MAX_GRID[0]
 _MOST_ELEMENTS = 1 << 40
 _TYPES: Mapping[str, np.dtype[Any]] = {
     **{f"s{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
@@ -90,8 +91,8 @@ def _case(name: str, table: Any, folder: Path, blocks: int, seed: int) -> Case:
     _check_keys(table, ("source", "block", "arguments"), ("kernel", "grid", "shared", "target"))
     sizes = {"blocks": blocks}
     arguments = _arguments(table["arguments"], sizes)
-    grid = _shape("grid", table.get("grid", blocks), sizes, (_MOST_BLOCKS, 65535, 65535))
-    block = _shape("block", table["block"], sizes, (1024, 1024, 64))
+    grid = _shape("grid", table.get("grid", blocks), sizes, MAX_GRID)
+    block = _shape("block", table["block"], sizes, MAX_BLOCK)
     shared = whole_number("shared", table.get("shared", 0), sizes, 0, 1 << 24)
     text, module = _source(folder, table["source"], table.get("target"))
     kernel = _kernel(module, table.get("kernel"))
@@ -194,13 +195,13 @@ def _source(folder: Path, written: object, target: object) -> tuple[str, Module]
 
 
 def _kernel(module: Module, wanted: object) -> Function:
-    kernels = module.kernels
-    found = [one for one in kernels if wanted in (None, one.name, kernel_name(one.name))]
+    symbols = [one.name for one in module.kernels]
+    found = symbols if wanted is None else symbols_named(str(wanted), symbols)
     if len(found) != 1:
-        choices = ", ".join(one.name for one in found or kernels) or "none"
+        choices = ", ".join(found or symbols) or "none"
         given = "" if wanted is None else f", unlike {wanted!r}"
         raise InputError(f"`kernel` must name one kernel{given}; the source has {choices}")
-    return found[0]
+    return module.function[found[0]]
 
 
 def _check_parameters(kernel: Function, arguments: Sequence[Scalar | Buffer]) -> None:

@@ -9,6 +9,7 @@ from functools import partial
 
 from ...spec.errors import CheckError, InputError, InputWarning
 from ...spec.progress import Progress, silent
+from ..launch_limits import check_register_cap
 from ._case import Case
 from ._gpu import Gpu
 from ._instance import Instance
@@ -19,7 +20,6 @@ from ._variants import VARIANTS, Build, Cap, Variant, build_alone, build_fused, 
 
 # The most with which an SM of 65,536 registers holds 8, 6, 5, 4 and 3 blocks of 256 threads.
 CAPS = (32, 40, 48, 64, 80)
-_FEWEST_REGISTERS, _MOST_REGISTERS = 16, 255
 
 
 def tune(
@@ -105,10 +105,8 @@ def _check_request(
         raise InputError(f"there is no kernel {unknown[0]}; there are {', '.join(cases)}")
     if taken := [name for name in variants if name in (*BASELINES, "best")]:
         raise InputError(f"a variant cannot be called {taken[0]}")
-    if bad := [cap for cap in caps if not _FEWEST_REGISTERS <= cap <= _MOST_REGISTERS]:
-        raise InputError(
-            f"a cap is from {_FEWEST_REGISTERS} to {_MOST_REGISTERS} registers, not {bad[0]}"
-        )
+    for cap in caps:
+        check_register_cap(cap)
     for name, count in counts.items():
         if count is not None and count < 1:
             raise InputError(f"{name} must be at least 1, not {count}")

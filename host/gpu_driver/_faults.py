@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from ...spec.gpu import GPU_REGISTERS, Fault
 from ...spec.image import unpack
 from ..compiler import DEVICE_LAUNCH, Kernel, Trap
-from ..cuda.operations import Launch, Load
 from ..interpreter import kernel_name
 from ..ptx import Module
 
@@ -65,10 +64,7 @@ def describe_fault(registers: Mapping[str, int], program: "GpuProgram") -> str:
 def _kernel_of(program: "GpuProgram", launch: int, pc: int) -> tuple[Module, Kernel, int] | None:
     """With its module and entry. For a launch from the device, it is the code that tells."""
     if launch < len(program.kernels):
-        operations = program.capture.operations
-        loads = [operation for operation in operations if isinstance(operation, Load)]
-        launches = [operation for operation in operations if isinstance(operation, Launch)]
-        module = loads[launches[launch].module].module
+        module = program.capture.loads[program.capture.launches[launch].module].module
         return module, program.kernels[launch], program.layout.entries[launch]
     if launch & DEVICE_LAUNCH and program.pool:
         children = program.pool.children, program.children, program.layout.child_entries

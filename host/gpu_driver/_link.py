@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...spec.result import Contents
-from ..cuda.operations import Copy, HostWrite, Launch, Load, Memset
+from ..cuda.operations import Copy, HostWrite, Launch, Memset
 from ..interpreter import initial_bytes
 from ._bus import Bytes, rows_at, views_of
 from ._program import GpuProgram
@@ -43,7 +43,7 @@ class HostLink:
                 pool.table, pool.table_words(program.children, layout.child_entries).tobytes()
             )
         # No address is used twice, so even a module that is loaded late can be initialized now.
-        for load in (one for one in operations if isinstance(one, Load)):
+        for load in program.capture.loads:
             for variable in load.module.variables:
                 if variable.initializer and variable.name in load.symbols:
                     values = initial_bytes(variable, load.module, load.symbols)

@@ -23,7 +23,7 @@ from ...spec.schedulers import with_launcher
 from ...spec.workload import MAX_BLOCKS, Workload
 from ..compiler import Kernel, LaunchPool, Record
 from ..cuda import replay
-from ..cuda.operations import Allocate, Capture, Launch, Load
+from ..cuda.operations import Allocate, Capture, Launch
 from ..dependencies import Profile, program_workload
 from ..driver import Image, build_image, register_values
 from ..interpreter import kernel_name
@@ -163,10 +163,8 @@ def load_program(
     gpu.check_gpu(config)
     if pool_bytes is not None and not 0 < pool_bytes < BUS_BYTES:
         raise InputError(f"pool_bytes = {pool_bytes} must be from 1 to {BUS_BYTES - 1}")
-    operations = capture.operations
-    launches = [operation for operation in operations if isinstance(operation, Launch)]
-    allocations = tuple(operation for operation in operations if isinstance(operation, Allocate))
-    loads = [operation for operation in operations if isinstance(operation, Load)]
+    loads, launches = capture.loads, capture.launches
+    allocations = tuple(one for one in capture.operations if isinstance(one, Allocate))
     if profile is None:
         profile = Profile()
         replay(capture, config=config, observer=profile, budget=budget, progress=progress)

@@ -3,7 +3,7 @@
 from ._engine import Window
 from ._interpreter import DEFAULT_BUDGET, Descendants, Interpreter, KernelError, Outcome
 from ._memory import Memory, heap_addresses
-from ._names import kernel_name
+from ._names import kernel_name, symbols_named
 from ._variables import function_addresses, initial_bytes, literal_bits
 
 __all__ = [
@@ -19,4 +19,5 @@ __all__ = [
     "initial_bytes",
     "kernel_name",
     "literal_bits",
+    "symbols_named",
 ]

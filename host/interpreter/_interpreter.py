@@ -20,6 +20,7 @@ from ...spec.nesting import SPAWN
 from ...spec.progress import Progress, silent
 from ...spec.residency import Room, Waiting
 from ..footprint import BOX
+from ..launch_limits import MAX_THREADS
 from ..ptx import Module
 from ..ptx.reach import launchable_kernels
 from ._decoder import Kernel, decode, estimate_costs
@@ -32,7 +33,6 @@ from ._variables import function_addresses
 DEFAULT_BUDGET = 1_000_000_000
 """The warp instructions that may pass without any block ending."""
 
-_MOST_THREADS = 1024
 _MOST_SHARED = 1 << 24
 _PIECE = CODE_BLOCK_BYTES // INSTRUCTION_BYTES
 _COUNT = np.dtype(np.uint32)
@@ -209,8 +209,8 @@ class Interpreter:
         cause = None
         if min(grid) < 1 or math.prod(grid) >> 32:
             cause = f"cannot run a grid of {grid} blocks; it takes 1 to {(1 << 32) - 1} in all"
-        elif min(block) < 1 or math.prod(block) > _MOST_THREADS:
-            cause = f"cannot run blocks of {block} threads; it takes 1 to {_MOST_THREADS} in all"
+        elif min(block) < 1 or math.prod(block) > MAX_THREADS:
+            cause = f"cannot run blocks of {block} threads; it takes 1 to {MAX_THREADS} in all"
         elif not 0 <= shared <= _MOST_SHARED - kernel.program.static_shared:
             cause = f"cannot have {kernel.program.static_shared + shared} bytes of shared memory"
         elif len(arguments) < kernel.argument_bytes:

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from collections.abc import Collection
 from functools import cache
 
 from ._engine import library
@@ -24,3 +25,12 @@ def kernel_name(symbol: str) -> str:
         if depth == 0 and name[at] == "(":
             return name[:at].removeprefix("void ")
     return name
+
+
+def symbols_named(wanted: str, symbols: Collection[str]) -> list[str]:
+    """The symbols that a user may mean: itself, else those of that name, else a template's."""
+    if wanted in symbols:
+        return [wanted]
+    names = {symbol: kernel_name(symbol) for symbol in symbols}
+    exact = [symbol for symbol, name in names.items() if name == wanted]
+    return exact or [symbol for symbol, name in names.items() if name.partition("<")[0] == wanted]

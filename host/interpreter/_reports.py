@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...spec.residency import Room
+from ..plural import counted
 from ._decoder import Kernel
 from ._engine import SHARED_START, Report, Request, Window
 from ._memory import Memory
@@ -30,7 +31,7 @@ def describe(report: Report, kernel: Kernel, request: Request, memory: Memory, r
             Report.STRAY_READ: "out-of-bounds read",
             Report.STRAY_WRITE: "out-of-bounds write",
         }[report.kind]
-        size = f"{report.size} byte{'s' * (report.size > 1)}"
+        size = counted(report.size, "byte")
         cause = f"{what} of {size} at {_whereabouts(report.address, kernel, request, memory)}"
         cause += "; it gives 0" * (report.kind == Report.STRAY_READ)
     name = kernel_name(kernel.name) + " (launched from the device)" * (report.grid > 0)

@@ -19,10 +19,10 @@ from ..cuda import assembled_registers, h100_room
 from ..cuda.operations import Dim3, Launch, Load
 from ..fusion import LATENCIES, SPARE_REGISTERS, Fused, FusionError, Kernel, Passes, fuse
 from ..interpreter import kernel_name
+from ..launch_limits import MAX_REGISTERS
 from ..ptx import Directive, Module, parse, to_text
 from ..ptx.reach import reachable_functions, reachable_variables, static_shared_bytes
 
-_MOST_REGISTERS = 255
 _FLOATS = {"f16", "f16x2", "bf16", "bf16x2", "f32", "f64"}
 
 
@@ -161,7 +161,7 @@ class Fuser:
             return count, "ptxas"
         counts = [self._loads[side.module].registers[side.kernel] for side in sides]
         together = sum(counts) if fused.strategy == "weave" else max(counts)
-        return min(together, _MOST_REGISTERS), "estimate"
+        return min(together, MAX_REGISTERS), "estimate"
 
 
 def _room(config: Config, threads: int, registers: int, shared: int) -> int:

@@ -46,7 +46,7 @@ def fuse_launches(
     if sm == "rtl":
         check_gpu(config)
     original = observe(capture, budget, progress)
-    program = _Program(capture.operations, gaps(capture, keep_synchronize, progress))
+    program = _Program(capture, gaps(capture, keep_synchronize, progress))
     fuser = Fuser(program.loads, options, config, sm == "rtl")
 
     verdicts: dict[int, FusedKernel | str] = {}
@@ -67,10 +67,10 @@ def fuse_launches(
 
 
 class _Program:
-    def __init__(self, operations: Sequence[Operation], gaps: Sequence[Gap]) -> None:
+    def __init__(self, capture: Capture, gaps: Sequence[Gap]) -> None:
+        operations = capture.operations
         self.gaps, self._operations = gaps, operations
-        self.loads = [one for one in operations if isinstance(one, Load)]
-        self.launches = [one for one in operations if isinstance(one, Launch)]
+        self.loads, self.launches = capture.loads, capture.launches
         self._places = [at for at, one in enumerate(operations) if isinstance(one, Launch)]
         self._priorities = {0: 0} | {
             one.stream: one.priority for one in operations if isinstance(one, CreateStream)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...spec.errors import InputError
 from ...spec.workload import MAX_BLOCK_CYCLES, MAX_BLOCKS
+from ..launch_limits import MAX_GRID, MAX_REGISTERS
 from ..toml_file import parse, read_text
 
 NULL_STREAM = "0"
@@ -17,7 +18,6 @@ NULL_STREAM = "0"
 _FORMAT = 1
 _MAX_BYTES = 1 << 26
 _WORD = (1 << 32) - 1
-_GRID_LIMITS = ((1 << 31) - 1, 65535, 65535)
 _KEYS = {
     "launch": (
         *("name", "stream", "time", "blocks", "threads", "registers", "shared_bytes", "cycles"),
@@ -67,8 +67,8 @@ class _Table:
         return [self._whole(key, n, 1, high) for n in (value if type(value) is list else [value])]
 
     def sizes(self, key: str) -> list[int]:
-        sizes = self.numbers(key, _GRID_LIMITS[0])
-        if not 1 <= len(sizes) <= 3 or max(sizes[1:], default=0) > _GRID_LIMITS[1]:
+        sizes = self.numbers(key, MAX_GRID[0])
+        if not 1 <= len(sizes) <= 3 or max(sizes[1:], default=0) > MAX_GRID[1]:
             raise self.error(f"has {key} = {sizes}; give x, or up to [x, y, z], y and z to 65535")
         return [*sizes, 1, 1][:3]
 
@@ -142,7 +142,11 @@ def _entry(table: _Table, stream: _Table, number: int) -> Entry:
         non_blocking=stream.is_set("non_blocking", "false", "true"),
         time=table.number("time", 0),
         grid=tuple(grid),
-        shape=(threads, table.number("registers", 0, 255), table.number("shared_bytes", 0)),
+        shape=(
+            threads,
+            table.number("registers", 0, MAX_REGISTERS),
+            table.number("shared_bytes", 0),
+        ),
         cycles=cycles,
         wait=table.names("wait"),
         record=table.names("record"),

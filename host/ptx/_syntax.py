@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import TypeAlias
 
+from ..launch_limits import MAX_THREADS
+
 TYPE_BYTES: Mapping[str, int] = {
     **{f"{kind}{bits}": bits // 8 for kind in "bus" for bits in (8, 16, 32, 64)},
     **{"pred": 1, "f16": 2, "bf16": 2, "f32": 4, "tf32": 4, "f64": 8, "b128": 16},
@@ -222,7 +224,7 @@ class Function:
     def most_threads(self) -> int:
         """The largest block that a kernel's launch bounds allow."""
         bounds = (one.words for one in self.directives if one.name in ("maxntid", "reqntid"))
-        return min([1024, *(math.prod(map(int, words)) for words in bounds)])
+        return min([MAX_THREADS, *(math.prod(map(int, words)) for words in bounds)])
 
 
 @dataclass(frozen=True, kw_only=True)

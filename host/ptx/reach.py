@@ -1,18 +1,18 @@
 """What a kernel can reach in its module."""
 
-from ._syntax import Function, Module, Name, Variable, layout
+from ._syntax import Function, Instruction, Module, Name, Variable, layout
 
 
 def reachable_functions(module: Module, kernel: str) -> list[Function]:
     """The kernel, and then each device function that it may call, directly or by address."""
-    names = _reachable_names(module, kernel)
+    names = reachable_names(module, module.function[kernel])
     called = (f for f in module.functions if f.name in names and not f.kernel)
     return [module.function[kernel], *called]
 
 
 def reachable_variables(module: Module, kernel: str) -> list[Variable]:
     """Those of the module's own that the kernel may name, or reach through an initializer."""
-    names = _reachable_names(module, kernel)
+    names = reachable_names(module, module.function[kernel])
     return [variable for variable in module.variables if variable.name in names]
 
 
@@ -31,14 +31,24 @@ def static_shared_bytes(module: Module, kernel: str) -> int:
     return layout(variable for variable in variables if variable.space == "shared")[1]
 
 
-def _reachable_names(module: Module, kernel: str) -> set[str]:
+def reachable_names(module: Module, kernel: Function) -> set[str]:
+    """All that a kernel mentions, and so on through initializers and device functions.
+
+    A kernel that it launches is among them, but is not entered.
+    """
     tables = {variable.name: variable.initializer or () for variable in module.variables}
-    names, fresh = {kernel}, [kernel]
+    names = {name for step in kernel.instructions() for name in mentions(step)}
+    fresh = list(names)
     while fresh:
         name = fresh.pop()
         found = {value.text for value in tables.get(name, ()) if isinstance(value, Name)}
-        if (function := module.function.get(name)) and (name == kernel or not function.kernel):
-            found.update(used for step in function.instructions() for used in step.uses())
+        if (function := module.function.get(name)) and not function.kernel:
+            found.update(used for step in function.instructions() for used in mentions(step))
         fresh += found - names
         names |= found
     return names
+
+
+def mentions(step: Instruction) -> list[str]:
+    """All of an instruction's names, less their components."""
+    return [name.partition(".")[0] for name in (*step.defines(), *step.uses())]

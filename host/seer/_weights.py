@@ -50,7 +50,9 @@ def load_weights(predictor: str | os.PathLike[str]) -> NDArray[np.int8]:
     return _read(Path(predictor))
 
 
-def write_weights(path: str | os.PathLike[str], weights: ArrayLike, about: object = None) -> None:
+def write_weights(
+    weights: ArrayLike, path: str | os.PathLike[str], *, about: object = None
+) -> None:
     """Replace a file with these weights. `about` says where they came from, in JSON's types."""
     numbers = np.asarray(weights)
     if numbers.size != WEIGHTS or not np.isin(numbers, _RANGE).all():

@@ -1,5 +1,6 @@
 """What was fused, in words."""
 
+from ...host.plural import counted
 from ...spec.fusion import FusionReport
 
 _SHOWN_LAUNCHES = 3
@@ -14,8 +15,7 @@ def fusion_summary(report: FusionReport) -> str:
     how = options.strategy + (f", without {' or '.join(off)}" if off else "")
     left = report.launches - fused
     return (
-        f"Fused {fused:,} pair{'s' * (fused != 1)} ({how}), so {report.launches:,} launches "
-        f"became {left:,}."
+        f"Fused {counted(fused, 'pair')} ({how}), so {report.launches:,} launches became {left:,}."
     )
 
 
@@ -27,7 +27,7 @@ def fusion_rows(report: FusionReport) -> list[tuple[str, str, str]]:
         if (more := len(pairs.launches) - _SHOWN_LAUNCHES) > 0:
             places += f" and {more:,} more"
         about = "an estimated " * (pairs.registers_from == "estimate")
-        registers = f"{pairs.registers} register{'s' * (pairs.registers != 1)}"
+        registers = counted(pairs.registers or 0, "register")
         outcome = pairs.reason or f"fused, with {about}{registers}"
         rows.append((f"{pairs.first} + {pairs.second}", places, outcome))
     return rows

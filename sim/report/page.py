@@ -9,9 +9,10 @@ import numpy as np
 
 from ...spec.gpu import WARP_STATES
 from ...spec.registers import CYCLE_COUNTERS, counters_of
-from ..comparison import Comparison, describe
+from ..comparison import Comparison
 from .fusion import fusion_rows, fusion_summary
 from .nesting import nesting_table
+from .shape import describe
 from .timeline import MAX_DRAWN_BLOCKS, Timeline
 from .warps import warp_plots
 

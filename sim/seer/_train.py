@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ...host.cuda import ProgramOptions
 from ...host.cuda.operations import Capture
-from ...host.inputs import Input, is_program, read_input
+from ...host.inputs import Input, input_files, is_program, read_input
+from ...host.output_file import check_output
 from ...host.seer import load_weights, write_weights
 from ...spec.config import PRESETS, Config
 from ...spec.errors import InputError
@@ -72,7 +73,8 @@ def train(
     given = list(sources) or [_TRAINING_SET]
     inputs = list(_inputs(given, program or ProgramOptions()))
     if out is not None:
-        _check_out(Path(out), [*given, *(source for source, _ in inputs)])
+        named = [one for one in (*given, *(s for s, _ in inputs)) if not isinstance(one, Workload)]
+        check_output(out, [path for one in named for path in input_files(one)])
     programs = []
     for done, (source, options) in enumerate(inputs):
         progress("Running the programs", done, len(inputs))
@@ -90,7 +92,7 @@ def train(
     guesses = sum(len(one.guesses) for one in programs)
     about = {"seed": seed, "programs": len(programs), "guesses": guesses, "examples": examples}
     if out is not None:
-        write_weights(out, weights, about)
+        write_weights(weights, out, about=about)
     return Training(weights=weights, **about)
 
 
@@ -117,17 +119,6 @@ def _programs_of(study: Path) -> Iterator[tuple[Input, ProgramOptions]]:
         if source.kind == "generator" or not is_program(source.paths):
             raise InputError("only programs and captures can be trained on", study)
         yield source.paths, source.program
-
-
-def _check_out(out: Path, sources: Sequence[Input | Workload]) -> None:
-    if out.is_dir():
-        raise InputError("the weights need a file, not a folder", out)
-    if not os.access(next(filter(Path.exists, out.absolute().parents)), os.W_OK):
-        raise InputError("its folder cannot be written", out)
-    for source in sources:
-        for path in source if isinstance(source, list | tuple) else [source]:
-            if isinstance(path, str | os.PathLike) and Path(path).resolve() == out.resolve():
-                raise InputError("the weights would replace one of the inputs", out)
 
 
 def _learn(

@@ -1,7 +1,6 @@
 """Wireframe's six programs: what each way to order a wavefront gains over host launches."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from ...spec.image import LINE_BYTES
 from ...spec.node_order import node_order
 from ..sweep import Page, Results, Trial, geomean
+from ._wireframe_gains import PUBLISHED_RATIO, Point, mean_gain, points_of
 
 _METHODS = {
     "device": "device launches",
@@ -24,7 +24,6 @@ _PAPER_COST, _PAPER_SIDE = 21000, 64
 _TABLE_BYTES = 1536 * 1536 * 4
 
 # Abdolrashidi et al., MICRO 2017.
-_PUBLISHED_RATIO = {32: 8, 64: 5, 96: 3}
 _PUBLISHED_GAIN = {
     (64, "device"): 0.0687,
     (64, "barriers"): 0.2507,
@@ -64,61 +63,6 @@ def _first_unfinished(ends: NDArray[np.int64], cycles: NDArray[np.int64]) -> NDA
     return np.searchsorted(np.maximum.accumulate(ends), cycles, "right")
 
 
-@dataclass(frozen=True)
-class _Point:
-    """A method's run, beside the same program's host launches and those at no cost."""
-
-    row: Any
-    host: int
-    free: int
-
-    @property
-    def ratio(self) -> float:
-        """The time between launches over the time in them."""
-        return self.free / (self.host - self.free)
-
-    @property
-    def speedup(self) -> float:
-        return float(self.host / self.row["cycles"])
-
-    @property
-    def paid(self) -> int:
-        """The cycles of the launches that the method still makes."""
-        later = self.row["side"] * 2 - 2 if self.row["method"] == "device" else 0
-        return int(self.row["launch_cycles"] + later * self.row["device_launch_cycles"])
-
-    @property
-    def launch_gain(self) -> float:
-        """The part of `speedup - 1` that is the removed launch."""
-        return float((self.host - self.free - self.paid) / self.row["cycles"])
-
-    @property
-    def overlap(self) -> float:
-        """The speedup if no launch cost anything."""
-        return float(self.free / (self.row["cycles"] - self.paid))
-
-    @property
-    def at_published_ratio(self) -> float:
-        """An estimate of `speedup`, with every launch's cost scaled to the paper's ratio."""
-        scale = self.ratio / _PUBLISHED_RATIO[self.row["side"]]
-        ours = self.row["cycles"] - self.paid * (1 - scale)
-        return float((self.free + (self.host - self.free) * scale) / ours)
-
-
-def _points(results: Results, **values: Any) -> list[_Point]:
-    found = []
-    for row in results.where(**values):
-        same = results.where(workload=row["workload"], side=row["side"])
-        host = same.one(method="host", launch_cycles=row["launch_cycles"])
-        if host and (free := same.one(method="free")):
-            found.append(_Point(row, host["cycles"], free["cycles"]))
-    return found
-
-
-def _gain(points: Iterable[_Point], speedup: Callable[[_Point], float]) -> float:
-    return geomean(map(speedup, points)) - 1
-
-
 def report(results: Results, page: Page) -> None:
     control, results = (results.where(section=name) for name in ("uneven", "programs"))
     cells = {
@@ -126,7 +70,7 @@ def report(results: Results, page: Page) -> None:
         for cost in _COSTS
         for side in _SIZES
         for method in _METHODS
-        if (points := _points(results, launch_cycles=cost, side=side, method=method))
+        if (points := points_of(results, launch_cycles=cost, side=side, method=method))
     }
     page.text(
         "Each program fills a table of 1,536 x 1,536 cells in tiles, and compares every cell with "
@@ -141,7 +85,7 @@ def report(results: Results, page: Page) -> None:
     _uneven(control, page)
 
 
-_Cells = dict[tuple[int, int, str], list[_Point]]
+_Cells = dict[tuple[int, int, str], list[Point]]
 
 
 def _findings(cells: _Cells, page: Page) -> None:
@@ -149,13 +93,13 @@ def _findings(cells: _Cells, page: Page) -> None:
         return
     page.finding(
         f"At 4K blocks and the paper's launch cost, level-bound DATS gains "
-        f"{_gain(points, lambda p: p.speedup):.0%} over host launches; the paper has "
+        f"{mean_gain(points, lambda p: p.speedup):.0%} over host launches; the paper has "
         f"{_PUBLISHED_GAIN[_PAPER_SIDE, 'level']:.0%}. Our programs compute for "
         f"{geomean(p.ratio for p in points):.2f} times as long as they wait for launches, and the "
-        f"paper's for {_PUBLISHED_RATIO[_PAPER_SIDE]}. At that ratio the gain would be about "
-        f"{_gain(points, lambda p: p.at_published_ratio):.0%}."
+        f"paper's for {PUBLISHED_RATIO[_PAPER_SIDE]}. At that ratio the gain would be about "
+        f"{mean_gain(points, lambda p: p.at_published_ratio):.0%}."
     )
-    overlap = _gain(points, lambda p: p.overlap)
+    overlap = mean_gain(points, lambda p: p.overlap)
     page.finding(f"Real overlap, with no launch to remove, gains {overlap:.1%}.")
 
 
@@ -171,11 +115,11 @@ def _beside_the_paper(cells: _Cells, page: Page) -> None:
         {
             "Blocks": _SIZES[side],
             "Method": _METHODS[method],
-            "Ours": _gain(points, lambda p: p.speedup),
+            "Ours": mean_gain(points, lambda p: p.speedup),
             "Launch's share": sum(p.launch_gain for p in points)
             / sum(p.speedup - 1 for p in points),
-            "Overlap alone": _gain(points, lambda p: p.overlap),
-            "At its ratio": _gain(points, lambda p: p.at_published_ratio),
+            "Overlap alone": mean_gain(points, lambda p: p.overlap),
+            "At its ratio": mean_gain(points, lambda p: p.at_published_ratio),
             "Published": _PUBLISHED_GAIN.get((side, method)),
             "Why they differ": _WHY[method] if (side, method) in _PUBLISHED_GAIN else None,
         }
@@ -208,7 +152,7 @@ def _by_cost(cells: _Cells, page: Page) -> None:
             "cost": _COSTS[cost],
             "blocks": _SIZES[side],
             "method": _METHODS[method],
-            "gain": _gain(points, lambda p: p.speedup),
+            "gain": mean_gain(points, lambda p: p.speedup),
         }
         for (cost, side, method), points in cells.items()
     ]
@@ -238,13 +182,13 @@ def _by_program(results: Results, page: Page) -> None:
         "the time that the launches add. The paper's best gain is 65.2%. `From ideal` compares the "
         "run, less its one launch, with a list scheduler that has no latency and no limits."
     )
-    points = _points(results, launch_cycles=_PAPER_COST, method="level")
+    points = points_of(results, launch_cycles=_PAPER_COST, method="level")
     rows = [
         {
             "Program": point.row["workload"],
             "Blocks": _SIZES[point.row["side"]],
             "Ratio": point.ratio,
-            "Published ratio": _PUBLISHED_RATIO[point.row["side"]],
+            "Published ratio": PUBLISHED_RATIO[point.row["side"]],
             "Level-bound gain": point.speedup - 1,
             "Overlap alone": point.overlap - 1,
             "At its ratio": point.at_published_ratio - 1,
@@ -264,7 +208,7 @@ def _by_program(results: Results, page: Page) -> None:
                 "gain": point.overlap - 1,
             }
             for method, name in _METHODS.items()
-            for point in _points(results, launch_cycles=_PAPER_COST, method=method)
+            for point in points_of(results, launch_cycles=_PAPER_COST, method=method)
         ],
         x="blocks",
         y="gain",

@@ -1,21 +1,15 @@
-"""A sweep's rows, and the files that hold them."""
+"""A sweep's rows, and their columns."""
 
-import csv
-import json
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, TypeAlias, overload
 
 from ...spec.config import Config
-from ...spec.errors import InputError
 
 Row: TypeAlias = Mapping[str, Any]
 
-FORMAT = 1
 CONFIG_COLUMNS = tuple(key.name for key in fields(Config))
 SPEED_COLUMNS = ("cycles", "speedup", "ideal_cycles", "lower_bound_cycles")
 SHAPE_COLUMNS = ("blocks", "edges", "levels", "launches", "graph_bytes")
@@ -24,7 +18,6 @@ SILICON_COLUMNS = ("top", "target", *AREA_COLUMNS, "fmax_mhz", "fmax_kind")
 COUNTER = "counter_"
 _RESERVED = {"section", "workload", "scheduler", "sm", "status", "error", "caveat", *CONFIG_COLUMNS}
 _RESERVED |= {*SPEED_COLUMNS, *SHAPE_COLUMNS, *SILICON_COLUMNS}
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def is_reserved(column: str) -> bool:
@@ -107,75 +100,3 @@ class Results(Sequence[Row]):
             + f" and {len(others):,} more" * bool(others)
             for row, *others in groups
         }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    """All that a sweep found, as in sweep.json."""
-
-    study: str
-    quick: bool
-    versions: Mapping[str, str]
-    labels: Sequence[str]
-    """The columns that tell the points apart."""
-    axes: Sequence[str]
-    workload_axes: Sequence[str]
-    measures: Sequence[str]
-    rows: Sequence[Row]
-
-    def results(self) -> Results:
-        good, bad = ([r for r in self.rows if r["status"] == s] for s in ("ok", "failed"))
-        return Results(good, bad, self.quick, self.labels)
-
-    def settings(self) -> dict[str, Any]:
-        """The configuration keys that have one value at every point, and are no axis."""
-        rows = [row for row in self.rows if all(key in row for key in CONFIG_COLUMNS)]
-        return {
-            key: rows[0][key]
-            for key in CONFIG_COLUMNS
-            if rows and key not in self.labels and all(row[key] == rows[0][key] for row in rows)
-        }
-
-    def columns(self) -> list[str]:
-        present = dict.fromkeys(column for row in self.rows for column in row)
-        settings = self.settings()
-        order = [*self.labels, *(key for key in CONFIG_COLUMNS if key not in settings), "status"]
-        order += [*SPEED_COLUMNS, *SILICON_COLUMNS, *self.measures, *SHAPE_COLUMNS]
-        order += [*(column for column in present if column.startswith(COUNTER)), "caveat", "error"]
-        always = (*SPEED_COLUMNS, *SHAPE_COLUMNS)
-        return [column for column in dict.fromkeys(order) if column in present or column in always]
-
-    def write_csv(self, path: Path) -> None:
-        def cell(value: Any) -> Any:
-            if isinstance(value, bool):
-                return str(value).lower()
-            return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-        columns = self.columns()
-        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(columns)
-            writer.writerows([cell(row.get(column)) for column in columns] for row in self.rows)
-
-    def write_json(self, path: Path) -> None:
-        config = self.settings()
-        head = {key.name: getattr(self, key.name) for key in fields(self) if key.name != "rows"}
-        rows = [{k: v for k, v in row.items() if k not in config} for row in self.rows]
-        path.write_text(
-            json.dumps({"format": FORMAT, **head, "config": config, "rows": rows}) + "\n"
-        )
-
-    @staticmethod
-    def read_json(path: Path) -> "Record":
-        try:
-            saved = json.loads(path.read_bytes())
-            if (version := saved.pop("format")) != FORMAT:
-                raise InputError(f"has format {version!r}; this version reads {FORMAT}", path)
-            config = saved.pop("config")
-            record = Record(**saved | {"rows": [config | row for row in saved["rows"]]})
-            record.results()
-        except OSError as error:
-            raise InputError(f"{error.strerror}; run the sweep first", path) from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise InputError("is damaged; run the sweep again", path) from None
-        return record

@@ -16,7 +16,8 @@ from ._analysis import Script, explain
 from ._journal import opened_journal
 from ._plan import Plan
 from ._read import read_study
-from ._results import Record, Results
+from ._record import Record
+from ._results import Results
 from ._sources import Sources
 from ._study import Study
 from .page import Page

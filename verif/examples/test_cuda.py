@@ -7,8 +7,13 @@ from pathlib import Path
 import pytest
 
 from gridloom.host.cuda import ProgramOptions, capture
-from gridloom.host.dependencies import PATTERNS, Profile, foresee, program_workload
-from gridloom.host.dependencies.report import find_dependencies
+from gridloom.host.dependencies import (
+    PATTERNS,
+    Profile,
+    find_dependencies,
+    foresee,
+    program_workload,
+)
 from gridloom.sim.runs import run
 from gridloom.spec.config import Config
 from gridloom.spec.errors import CheckError

@@ -11,6 +11,7 @@ from ....spec import gpu, image
 from ....spec.config import WARP_THREADS
 from ....spec.isa import CONSTANTS, Atomic, Opcode, Space, Special
 from ....spec.nesting import Spawn
+from ...launch_limits import MAX_BLOCK, MAX_GRID, MAX_SHARED
 from ...ptx import layout
 from ...ptx.reach import launchable_kernels, static_shared_bytes
 from .. import _pool
@@ -24,7 +25,6 @@ from .step import RefusalError, Step
 _PREFIX, _WAIT = "__cudaCDP2", "__gridloom_wait_for_children"
 _INVALID_VALUE, _INVALID_CONFIGURATION = 1, 9
 _TAIL_STREAM, _DETACHED_STREAM, _HANDLE = 3, 4, 16
-_MOST_GRID, _MOST_BLOCK, _MOST_SHARED = ((1 << 31) - 1, 65535, 65535), (1024, 1024, 64), 232_448
 _MOST_LINES = CONSTANTS // 4 - 1
 _GLOBAL = 1
 """The high word of a parameter buffer: any that is neither null nor a window's."""
@@ -82,7 +82,7 @@ def _known(step: Step, pointer: Words, block: Words) -> _Known:
             _pool.record_bytes(size),
             min(len(_pool.SIZES) // 4 + -(-size // image.LINE_BYTES), _MOST_LINES),
             kernel.most_threads,
-            _MOST_SHARED - static_shared_bytes(unit.module, name),
+            MAX_SHARED - static_shared_bytes(unit.module, name),
         )
         values = [chosen.choose(new, old) for new, old in zip(own, values, strict=True)]
     return _Known(*values)
@@ -96,7 +96,7 @@ def _parameter_buffer(step: Step, given: Sequence[Words]) -> Words:
     _trap_unless(known.line, Trap.NO_KERNEL)
     threads = block[0] * block[1] * block[2]
     valid = (threads.above(known.most_threads) | shared.above(known.most_dynamic_shared)) ^ 1
-    for side, most in zip((*grid, *block), (*_MOST_GRID, *_MOST_BLOCK), strict=True):
+    for side, most in zip((*grid, *block), (*MAX_GRID, *MAX_BLOCK), strict=True):
         valid &= (side - 1).below(most)
 
     record = Cell(code.word(pool.spare))

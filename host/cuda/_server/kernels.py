@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....spec.errors import InputError
+from ...launch_limits import DEFAULT_SHARED, MAX_SHARED
 from .._binary import Binary
 from .._build import Built
-from .._kernels import DEFAULT_SHARED, MAX_SHARED, SMS, Kernel
+from .._kernels import SMS, Kernel
 from .._ledger import MAX_HEAP
 from .._nvcc import architecture_of
 from .._recorder import Recorder

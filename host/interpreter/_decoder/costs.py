@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ptx import Instruction, Integer, Name
+from ...ptx.ordering import is_fence
 from .._engine import COST, Kind, Unit
 from .assembly import Step
 from .kernel import Kernel
@@ -66,7 +67,7 @@ def _cost(step: Step, savings: Savings) -> _Cost:
     if one.opcode in _CONTROL:
         moved = one.guard is not None and savings.is_fixed(one.guard)
         return _Cost(1 + moved, control=id(one) not in savings.selections)
-    if one.opcode in ("membar", "fence"):
+    if is_fence(one):
         return _Cost(1, Kind.FENCE)
     if one.opcode == "shfl":
         hoisted = id(one) in savings.looping and savings.is_fixed(one.operands[2])

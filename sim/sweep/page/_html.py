@@ -7,7 +7,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from .._results import COUNTER, Record
+from .._record import Record
+from .._results import COUNTER
 from .._study import Study
 from ._numbers import shown
 from ._page import Page

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._results import Record, Results, Row, geomean
+from .._record import Record
+from .._results import Results, Row, geomean
 from ._numbers import shown
 from ._page import Page
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .._results import AREA_COLUMNS, Record, Results, Row, geomean
+from .._record import Record
+from .._results import AREA_COLUMNS, Results, Row, geomean
 from ._numbers import shown
 from ._page import Page
 

@@ -137,7 +137,7 @@ def test_ctrl_c_leaves_no_process_and_no_file(faults, tmp_path):
     [
         (["missing.cu"], "missing.cu: cannot be read"),
         (["512", "a.cu"], "its arguments go after --"),
-        (["out"], "would replace one of the sources"),
+        (["out"], "would replace one of the inputs"),
         (["a.cu", "--launches", "0"], "launches must be a whole number from 1"),
         (["a.cu", "--nvcc-flags", "'-G"], "no closing quotation"),
     ],

@@ -7,8 +7,7 @@ import pytest
 
 from gridloom.host.cuda import Device
 from gridloom.host.cuda.operations import Allocate, HostWrite, Memset, Synchronize
-from gridloom.host.dependencies import find_guesses, foresee, program_workload
-from gridloom.host.dependencies.report import find_dependencies
+from gridloom.host.dependencies import find_dependencies, find_guesses, foresee, program_workload
 from gridloom.host.deplink import DepLink
 from gridloom.host.driver import build_image
 from gridloom.spec.config import PRESETS

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from gridloom.host.cuda import ProgramOptions, read_capture, write_capture
-from gridloom.host.dependencies import explain_edge
-from gridloom.host.dependencies.report import find_dependencies
+from gridloom.host.dependencies import explain_edge, find_dependencies
 from gridloom.sim.runs import run
 from gridloom.spec.errors import CheckError, InputError
 from gridloom.verif.marks import quick_at

@@ -161,7 +161,7 @@ def test_buffers_that_fit_the_cache_get_a_warning(kernels, gpu):
     [
         ({"pairs": [("flip", "flop")]}, "no kernel flop"),
         ({"pairs": []}, "at least one pair"),
-        ({"caps": [8]}, "from 16 to 255 registers, not 8"),
+        ({"caps": [8]}, "from 16 to 255, not 8"),
         ({"batch": 0}, "batch must be at least 1"),
         ({"variants": named("two_streams")}, "cannot be called two_streams"),
     ],

@@ -8,8 +8,14 @@ import numpy as np
 import pytest
 
 from gridloom.host.cuda import Device, include_folder
-from gridloom.host.dependencies import explain_edge, foresee, list_edges, program_workload
-from gridloom.host.dependencies.report import access_table, find_dependencies
+from gridloom.host.dependencies import (
+    access_table,
+    explain_edge,
+    find_dependencies,
+    foresee,
+    list_edges,
+    program_workload,
+)
 from gridloom.spec.config import Config
 from gridloom.spec.errors import InputError
 from gridloom.spec.family import family_of

@@ -14,7 +14,7 @@ from gridloom.spec.seer import WEIGHTS, distance_class, weight_numbers
 @pytest.fixture
 def file(tmp_path):
     write_weights(
-        tmp_path / "w.json", load_weights("random"), {"note": "é [\n1 ]", "seeds": [1, 2]}
+        load_weights("random"), tmp_path / "w.json", about={"note": "é [\n1 ]", "seeds": [1, 2]}
     )
     return tmp_path / "w.json"
 
@@ -91,5 +91,5 @@ def test_a_bad_seed_is_refused():
 def test_weights_that_do_not_fit_leave_the_file_alone(file, weights):
     before = file.read_bytes()
     with pytest.raises(InputError, match="384 weights, each a whole number"):
-        write_weights(file, weights)
+        write_weights(weights, file)
     assert file.read_bytes() == before

@@ -60,7 +60,7 @@ def test_the_models_throttle_rests_once_for_each_squash_too_many():
         ([chain([[5], [5]], {}, head=1)], {}, "nothing to learn from: no launch waits"),
         ([], {"program": ProgramOptions(["1"])}, "a study gives its programs their options"),
         ([banded(0)], {"seed": -1}, "the seed must be 0 or more"),
-        ([banded(0)], {"out": "."}, "need a file, not a folder"),
+        ([banded(0)], {"out": "."}, "must be a file, not a folder"),
         (["mine.cu"], {"out": "./mine.cu"}, "would replace one of the inputs"),
         (["mine.toml"], {"out": "mine.toml"}, "would replace one of the inputs"),
         (["mine.toml"], {"out": "mine.cu"}, "would replace one of the inputs"),

@@ -7,7 +7,7 @@ import pytest
 
 from gridloom.sim.studies import sizing
 from gridloom.sim.sweep import Page, Results, redraw
-from gridloom.sim.sweep._results import Record
+from gridloom.sim.sweep._record import Record
 from gridloom.sim.sweep.page._figure import COLOURS
 from gridloom.sim.sweep.page._pareto import Candidate, candidates, front
 from gridloom.spec.errors import InputError

@@ -315,7 +315,7 @@ def test_a_file_of_weights_is_found_beside_the_study_and_followed(write, tmp_pat
         vary.machine.seer.set = {{ engines = "dats,maestro,seer", predictor = "mine.json" }}
     """
     for weight in (1, -1):
-        write_weights(tmp_path / "mine.json", [weight] * WEIGHTS)
+        write_weights([weight] * WEIGHTS, tmp_path / "mine.json")
         results = sweep(write("s.toml", text), tmp_path / "o", cluster=cluster)
         assert bool(results.one(machine="seer")["counter_speculated"]) == (weight > 0)
     assert results.reused == 1

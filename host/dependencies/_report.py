@@ -11,12 +11,13 @@ from ...spec.errors import InputError
 from ...spec.progress import Progress, silent
 from ...spec.speculation import Guess
 from ...spec.workload import Workload
-from ..analysis import AddressTree, KernelAnalysis
+from ..analysis import AddressTree
 from ..cuda import ProgramOptions
-from ..cuda.operations import Capture, Load
+from ..cuda.operations import Capture
 from ..footprint import USES
-from ..inputs import Input, is_program, read_input, read_program
-from ..interpreter import kernel_name
+from ..inputs import Input, input_files, is_program, read_input, read_program
+from ..interpreter import kernel_name, symbols_named
+from ..output_file import is_among
 from ..ptx import instruction_text
 from ._foresee import KernelReport, foresee, why_widened
 from ._graph import DependencyGraph
@@ -76,25 +77,18 @@ class Dependencies:
 
     def address_tree(self, kernel: str) -> AddressTree:
         """That of a launched kernel, by its symbol or its name, with or without `<...>`."""
-        names = {report: kernel_name(report.kernel) for report in self.kernels}
-        found = [report for report in names if report.kernel == kernel]
-        found = found or [report for report, name in names.items() if name == kernel]
-        found = found or [r for r, name in names.items() if name.partition("<")[0] == kernel]
-        if not found:
-            known = ", ".join(dict.fromkeys(names.values())) or "none"
+        symbols = sorted(symbols_named(kernel, [report.kernel for report in self.kernels]))
+        if not symbols:
+            names = dict.fromkeys(kernel_name(report.kernel) for report in self.kernels)
+            known = ", ".join(names) or "none"
             raise InputError(f"no kernel '{kernel}' was launched; the kernels are {known}")
-        if len(symbols := sorted({report.kernel for report in found})) > 1:
+        if len(symbols) > 1:
             raise InputError(f"'{kernel}' names several kernels; give one of {', '.join(symbols)}")
-        module = self._loads()[found[0].module].module
-        return KernelAnalysis(module, found[0].kernel).address_tree
-
-    def _loads(self) -> list[Load]:
-        operations = self.capture.operations if self.capture else ()
-        return [operation for operation in operations if isinstance(operation, Load)]
+        return next(one for one in self.kernels if one.kernel == symbols[0]).analysis.address_tree
 
     def write_ptx(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write each module that was launched: to `path`, or if there are several to NAME.N.ptx."""
-        loads = self._loads()
+        loads = self.capture.loads if self.capture else ()
         used, path = sorted({kernel.module for kernel in self.kernels}), Path(path)
         files = [path.with_suffix(f".{n}{path.suffix}") if len(used) > 1 else path for n in used]
         for module, file in zip(used, files, strict=True):
@@ -107,6 +101,7 @@ def find_dependencies(
     *,
     out: str | os.PathLike[str] | None = None,
     exact: bool = False,
+    guesses: bool = True,
     format: str | None = None,
     program: ProgramOptions | None = None,
     progress: Progress = silent,
@@ -114,13 +109,17 @@ def find_dependencies(
     """The edges of a program, its capture or a task graph, written to the CSV file `out` if given.
 
     They are the analysis's, or with `exact` those of the accesses that really happen.
+    `guesses=False` saves the time to find SEER's guesses.
     """
+    config = PRESETS["default"]
+    if out is not None and is_among(out, input_files(source)):
+        raise InputError("the edges would replace an input", out)
     if format is not None or not is_program(source):
-        given = read_input(source, PRESETS["default"], format=format, program=program)
+        given = read_input(source, config, format=format, program=program)
         return Dependencies(graph=given, rows=_listed(list_edges(given), out))
 
     profile = Profile()
-    profiling = (PRESETS["default"], profile) if exact else None
+    profiling = (config, profile) if exact else None
     capture = read_program(source, program, profiling, progress=progress)
     foresight = foresee(capture, progress=progress)
     graph = profile.graph() if exact else foresight.graph
@@ -135,7 +134,10 @@ def find_dependencies(
                 patterns.append(pattern_of(edges, edges.launch - 1, graph.first_block))
             yield edges
 
-    rows = _listed(classified(), out)
+    rows, guessed = _listed(classified(), out), {}
+    if guesses:
+        waiting = profile.waiting()
+        guessed = find_guesses(capture, foresight, config, waiting=waiting, progress=progress)
     return Dependencies(
         graph=graph,
         rows=rows,
@@ -143,9 +145,7 @@ def find_dependencies(
         kernels=foresight.kernels,
         patterns=tuple(patterns),
         seconds=foresight.seconds,
-        guesses=find_guesses(
-            capture, foresight, PRESETS["default"], together=profile.waiting(), progress=progress
-        ),
+        guesses=guessed,
     )
 
 
