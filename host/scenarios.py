@@ -101,11 +101,11 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _launches(scenario: Any, unknown: set[str]) -> tuple[ScenarioLaunch, ...]:
+    if isinstance(scenario, dict) and (version := scenario.get("format", _FORMAT)) != _FORMAT:
+        raise InputError(f"format = {_shown(version)} is not known; this version reads {_FORMAT}")
     if not isinstance(scenario, dict) or "launches" not in scenario:
         raise InputError("a scenario must be an object with the field 'launches'")
     unknown |= scenario.keys() - {"format", "launches"}
-    if (version := scenario.get("format", _FORMAT)) != _FORMAT:
-        raise InputError(f"format = {_shown(version)} is not known; this version reads {_FORMAT}")
     if not isinstance(records := scenario["launches"], list) or not records:
         raise InputError(f"launches = {_shown(records)} must be a list of at least one launch")
     launches = []

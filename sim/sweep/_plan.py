@@ -155,6 +155,7 @@ class Plan:
         rows: list[dict[str, Any]] = []
         measures: dict[str, Any] = {}
         baselines = {}
+        folder = f"{self._study.path.absolute().parent}/"
         for point in self._study.points:
             row = (config_cells(self._machine(point)) if point.config else {}) | dict(point.labels)
             key = self._keys.get(point, "")
@@ -169,7 +170,11 @@ class Plan:
             else:
                 error = point.error or self._errors.get(key)
                 error = error or self._sources.prepared[point.source].error
-            rows.append(row | {"status": "failed" if error else "ok", "error": error or ""})
+            row |= {"status": "failed" if error else "ok", "error": error or ""}
+            # Results are passed on, and so must not tell where the study lay.
+            for column in row.keys() & {"predictor", "error"}:
+                row[column] = str(row[column]).replace(folder, "")
+            rows.append(row)
         for point, row in zip(self._study.points, rows, strict=True):
             baseline = baselines.get(_apart_from_scheduler(point))
             row["speedup"] = baseline / row["cycles"] if baseline and row.get("cycles") else None

@@ -11,12 +11,12 @@ from typing import Any
 from ...spec.errors import InputError
 from ._results import (
     CONFIG_COLUMNS,
-    COUNTER,
     SHAPE_COLUMNS,
     SILICON_COLUMNS,
     SPEED_COLUMNS,
     Results,
     Row,
+    is_counter,
 )
 
 FORMAT = 1
@@ -55,7 +55,7 @@ class Record:
         settings = self.settings()
         order = [*self.labels, *(key for key in CONFIG_COLUMNS if key not in settings), "status"]
         order += [*SPEED_COLUMNS, *SILICON_COLUMNS, *self.measures, *SHAPE_COLUMNS]
-        order += [*(column for column in present if column.startswith(COUNTER)), "caveat", "error"]
+        order += [*filter(is_counter, present), "caveat", "error"]
         always = (*SPEED_COLUMNS, *SHAPE_COLUMNS)
         return [column for column in dict.fromkeys(order) if column in present or column in always]
 

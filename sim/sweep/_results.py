@@ -24,6 +24,11 @@ def is_reserved(column: str) -> bool:
     return column in _RESERVED or column.startswith(COUNTER)
 
 
+def is_counter(column: str) -> bool:
+    """Some configuration keys begin as the counters' columns do."""
+    return column.startswith(COUNTER) and column not in CONFIG_COLUMNS
+
+
 def as_cell(value: Any) -> Any:
     """A list becomes the text that `--set` takes for it, and a table a list of `key=value`."""
     if isinstance(value, dict):

@@ -36,9 +36,11 @@ def read_manifest(verilog: Path) -> tuple[str, Config]:
         cause = f"the manifest is not valid JSON: {getattr(error, 'msg', error)}"
         raise InputError(cause, path, getattr(error, "lineno", None)) from None
 
-    if not isinstance(manifest, dict) or not isinstance(manifest.get("config"), dict):
+    manifest = manifest if isinstance(manifest, dict) else {}
+    found = manifest.get("format")
+    if found in (None, MANIFEST_FORMAT) and not isinstance(manifest.get("config"), dict):
         raise InputError("not a manifest of `gridloom gen`: it has no `config` table", path)
-    if (found := manifest.get("format")) != MANIFEST_FORMAT:
+    if found != MANIFEST_FORMAT:
         raise InputError(
             f"format {found!r} is not known; this version reads {MANIFEST_FORMAT}", path
         )

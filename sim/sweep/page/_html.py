@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from .._record import Record
-from .._results import COUNTER
+from .._results import is_counter
 from .._study import Study
 from ._numbers import shown
 from ._page import Page
@@ -44,7 +44,7 @@ def render(study: Study, record: Record, page: Page, failure: str) -> str:
         column
         for column in record.columns()
         if column not in _HIDDEN
-        and not column.startswith(COUNTER)
+        and not is_counter(column)
         and any(row.get(column) not in (None, "") for row in record.rows)
     ]
     return environment.get_template("sweep.html").render(
