@@ -1,18 +1,44 @@
 """`gridloom run`."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..host.cuda import ProgramOptions
 from ..spec.config import Config
+from ..spec.errors import InputError
 from ..spec.fusion import STRATEGIES, FusionReport
 from ..spec.workload import Workload
 from .capture import ProgramCommand, echo, program_options
 from .console import say, say_table, showing_progress
-from .options import config_options, inputs_argument
+from .options import config_options, inputs_argument, verilog_options
+
+if TYPE_CHECKING:
+    from ..sim.given import GivenVerilog
 
 _SHOWN_PAIRS = 8
+
+
+def _reading_verilog(command: Callable[..., None]) -> Callable[..., None]:
+    """Read `--verilog`, whose manifest has the defaults of `--sm` and `--config`."""
+
+    @functools.wraps(command)
+    def read(
+        verilog: Path | None, libraries: tuple[Path, ...], sm: str | None, **others: Any
+    ) -> None:
+        from ..sim.given import read_verilog
+
+        if verilog is None and libraries:
+            raise InputError("libraries belong to a Verilog file; give one")
+        if verilog is None:
+            return command(verilog=None, sm=sm or "timed", **others)
+        given = read_verilog(verilog, libraries)
+        return command(verilog=given, sm=sm or given.sm, machine=given.config, **others)
+
+    return read
 
 
 @click.command(cls=ProgramCommand)
@@ -27,9 +53,8 @@ _SHOWN_PAIRS = 8
 @click.option(
     "--sm",
     type=click.Choice(["timed", "rtl"]),
-    default="timed",
-    show_default=True,
-    help="The SMs: models that take each block's cycles, or RTL that runs a CUDA program's code.",
+    help="The SMs: models that take each block's cycles, or RTL that runs a CUDA program's code.  "
+    "[default: timed, or rtl for a GPU's --verilog]",
 )
 @click.option(
     "--out",
@@ -50,7 +75,7 @@ _SHOWN_PAIRS = 8
 @click.option(
     "--simulator",
     type=click.Choice(["native", "verilator", "cxxrtl"], case_sensitive=False),
-    help="[default: native; with --waves, Verilator if it is found]",
+    help="[default: native; with --waves, Verilator if it is found; with --verilog, Verilator]",
 )
 @click.option("--no-idle-skip", is_flag=True, help="Simulate even the cycles that change nothing.")
 @program_options
@@ -67,6 +92,8 @@ _SHOWN_PAIRS = 8
     type=click.Choice(STRATEGIES, case_sensitive=False),
     help="How to fuse. It implies --fuse.  [default: weave]",
 )
+@verilog_options
+@_reading_verilog
 @config_options
 def run(
     sources: tuple[Path, ...],
@@ -82,6 +109,7 @@ def run(
     keep_synchronize: bool,
     fuse: bool,
     fuse_strategy: str | None,
+    verilog: "GivenVerilog | None",
     config: Config,
 ) -> None:
     """Simulate a CUDA program or a task graph under each scheduler, and compare them.
@@ -94,6 +122,8 @@ def run(
     from ..sim.report.shape import describe
 
     named = [name.lower() for name in schedulers]
+    if verilog:
+        verilog.check_config(config, sm)
     runs.choose_schedulers(config, named)  # refuses a wrong name before a long capture
     with showing_progress() as progress:
         source = (read_gpu_program if sm == "rtl" else read_input)(
@@ -123,10 +153,12 @@ def run(
             waves=waves,
             simulator=simulator,
             idle_skip=not no_idle_skip,
+            verilog=verilog,
             progress=progress,
         )
 
     machine = f"{config.sms} {'RTL ' * (sm == 'rtl')}SMs x {config.blocks_per_sm} blocks"
+    machine += f", from {verilog.path}" if verilog else ""
     say(f"{machine}, simulated by {result.simulator}\n")
     say_table(result.table())
     say()

@@ -50,8 +50,8 @@ def compare(
     waves_in: Path | None,
     progress: Progress,
 ) -> Comparison:
-    """With a `program`, the SMs are RTL. `options` are `simulator` and `idle_skip`."""
-    simulator = options["simulator"]
+    """With a `program`, the SMs are RTL. `options` are `simulator`, `idle_skip` and `verilog`."""
+    simulator, verilog = options["simulator"], options["verilog"]
     plans = {name: (name, config, waves_in and waves_in / name / WAVES) for name in schedulers}
     if "barrier" in plans and config.launch_cycles and free_launches:
         plans[FREE_LAUNCHES] = ("barrier", config.updated({"launch_cycles": 0}), None)
@@ -62,7 +62,9 @@ def compare(
     }
     if program:
         for traced in {waves is not None for *_, waves in plans.values()}:
-            build_simulator(config, "gpu", simulator, waves=traced, progress=progress)
+            build_simulator(
+                config, "gpu", simulator, waves=traced, verilog=verilog, progress=progress
+            )
         trials = side_by_side(jobs, progress)
     else:
         trials = {}
@@ -93,6 +95,7 @@ def compare(
         lower_bound_cycles=bound,
         failures={label: "\n".join(one.failures) for label, one in trials.items() if one.failures},
         simulator=simulator,
+        verilog=verilog,
         versions=_versions(simulator),
     )
 

@@ -12,6 +12,7 @@ from ..spec.registers import SEER_COUNTERS
 from ..spec.result import Run
 from ..spec.workload import Waypoint, Workload
 from ._findings import findings
+from .given import GivenVerilog
 from .memory_check import Agreement
 from .seer import Score, score
 
@@ -40,6 +41,8 @@ class Comparison:
     simulator: str
     versions: Mapping[str, str]
     """Of the tools that took part, by name."""
+    verilog: GivenVerilog | None = None
+    """The file that ran in place of the generated RTL."""
 
     def speedup(self, cycles: int) -> float | None:
         """How many times faster than `barrier` a run of this length is, if `barrier` ran."""

@@ -21,6 +21,7 @@ from ..spec.schedulers import SCHEDULERS, check_scheduler, obstacle, with_launch
 from ..spec.workload import Workload
 from ._compare import compare
 from .comparison import Comparison
+from .given import GivenVerilog, read_verilog
 from .harness import choose_simulator
 from .out_folder import replacing_outputs, unwritable
 from .report import output_names, write_outputs
@@ -35,7 +36,7 @@ def run(
     source: "Input | Workload | GpuProgram",
     config: Config | None = None,
     *,
-    sm: str = "timed",
+    sm: str | None = None,
     schedulers: Iterable[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     scale: float | None = None,
@@ -46,6 +47,8 @@ def run(
     waves: bool = False,
     simulator: str | None = None,
     idle_skip: bool = True,
+    verilog: str | os.PathLike[str] | GivenVerilog | None = None,
+    libraries: Iterable[str | os.PathLike[str]] = (),
     free_launches: bool = True,
     progress: Progress = silent,
 ) -> Comparison:
@@ -58,8 +61,8 @@ def run(
         config: By default the preset `default`, or with RTL SMs `small` or the `GpuProgram`'s.
             That default gets SEER, with a warning, if `schedulers` names it. Any machine gets a
             launcher, with a warning, if blocks launch grids and it has none.
-        sm: "timed" for models of the SMs. "rtl" simulates the whole GPU, and also compares the
-            memory that it computes with the interpreter's.
+        sm: "timed", the default, for models of the SMs. "rtl" simulates the whole GPU, and also
+            compares the memory that it computes with the interpreter's.
         schedulers: By default, every one that `config.engines` allows.
         out: The folder for the outputs, which replace those of the last run there. None writes
             nothing.
@@ -68,6 +71,9 @@ def run(
         waves: Also write each scheduler's waveform in `out`.
         simulator: "native", the default without `waves`; "verilator"; or "cxxrtl".
         idle_skip: False simulates the cycles in which nothing can change, to the same result.
+        verilog: An edit or a netlist of a top, to simulate in place of the generated RTL. Its
+            manifest gives `sm` and `config`, of which only run-time keys may differ.
+        libraries: Verilog or Liberty files with the modules that `verilog` uses.
         free_launches: Simulate `barrier` a second time, with `launch_cycles = 0`.
 
     Raises:
@@ -75,11 +81,18 @@ def run(
         ToolError: A compiler or simulator is missing, or failed.
         CheckError: A check failed. The outputs are written all the same.
     """
+    if isinstance(verilog, str | os.PathLike):
+        verilog = read_verilog(verilog, libraries)
+    elif libraries:
+        raise InputError("libraries belong to a Verilog file; give `verilog` as its path")
+    sm = sm or (verilog.sm if verilog else "timed")
     if sm not in _PRESET_OF_SM:
         raise InputError(f"sm '{sm}' is not one of {', '.join(_PRESET_OF_SM)}")
     named = [schedulers] if isinstance(schedulers, str) else list(schedulers or ())
-    config = config or getattr(source, "config", None)
+    config = config or getattr(source, "config", None) or (verilog.config if verilog else None)
     config = config or with_seer(PRESETS[_PRESET_OF_SM[sm]], named)
+    if verilog:
+        verilog.check_config(config, sm)
     choose_schedulers(config, named)  # refuses a wrong name or predictor before a long capture
     if waves and out is None:
         raise InputError("waves need a folder to go in; give `out`")
@@ -102,6 +115,9 @@ def run(
     elif fuse:
         kind = type(source).__name__
         raise InputError(f"fuse applies to a program's sources or capture, not to a {kind}")
+    if verilog and getattr(source, "workload", source).nested and not config.device_slots:
+        cause = "the program launches from the device, and this design has device_slots = 0"
+        raise InputError(cause, verilog.path)
     workload, on_gpu, config = _parts(source, config, sm)
     if config.managed_page and not on_gpu:
         notice = "managed_page has no effect on timed SMs, which access no memory; use --sm rtl"
@@ -110,10 +126,10 @@ def run(
     demands(workload.flat, config)  # refuses a block that can never fit
     check_residency(workload, config)
     chosen = choose_schedulers(config, named, workload)
-    simulator = choose_simulator(simulator, waves=waves)
+    simulator = choose_simulator(simulator, waves=waves, verilog=verilog)
 
     def compared(waves_in: Path | None) -> Comparison:
-        options = {"simulator": simulator, "idle_skip": idle_skip}
+        options = {"simulator": simulator, "idle_skip": idle_skip, "verilog": verilog}
         return compare(workload, on_gpu, config, chosen, options, free_launches, waves_in, progress)
 
     if out is None:

@@ -13,8 +13,10 @@ from ...host.native.programs import Tool, require_compiler, run_tool
 from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.progress import Progress
+from ..given import GivenVerilog
 from ..tools import cores, find_verilator, require_verilator
 from ._design import design_key, design_netlist, design_verilog
+from ._given import verilate_given
 
 SIMULATORS = ("native", "verilator", "cxxrtl")
 
@@ -35,10 +37,16 @@ _SPLITS = {
 _MOST_UNITS = 6
 
 
-def choose_simulator(name: str | None, *, waves: bool = False) -> str:
+def choose_simulator(
+    name: str | None, *, waves: bool = False, verilog: GivenVerilog | None = None
+) -> str:
     """The named simulator, or else the native one. That writes no `waves`, for which the default is
-    Verilator if a recent one is found, or else CXXRTL.
+    Verilator if a recent one is found, or else CXXRTL. A user's `verilog` takes Verilator.
     """
+    if verilog and name in (None, "verilator"):
+        return "verilator"
+    if verilog and name in SIMULATORS:
+        raise InputError(f"a Verilog file is simulated by verilator, not by {name}")
     if name is None:
         return "native" if not waves else "verilator" if find_verilator() else "cxxrtl"
     if name == "native" and waves:
@@ -49,34 +57,45 @@ def choose_simulator(name: str | None, *, waves: bool = False) -> str:
 
 
 def build_simulator(
-    config: Config, top: str, simulator: str, *, waves: bool, progress: Progress
+    config: Config,
+    top: str,
+    simulator: str,
+    *,
+    waves: bool,
+    verilog: GivenVerilog | None = None,
+    progress: Progress,
 ) -> Path:
     """A top's library in the cache, built if need be. Finding it imports no Amaranth or Yosys."""
+    if verilog:
+        verilog.check_config(config, "rtl" if top == "gpu" else "timed")
     compiler = require_compiler()
     verilator = require_verilator() if simulator == "verilator" else None
     defines = [f"-DGRIDLOOM_SMS={config.sms}"] * (top == "gpu")
     defines += ["-DGRIDLOOM_LAUNCHER"] * (config.device_slots > 0)
     defines += ["-DGRIDLOOM_SEER"] * ("seer" in config.engines)
-    sources = _SOURCES + _NATIVE_SOURCES * (simulator == "native")
+    defines += ["-DGRIDLOOM_GIVEN"] * (verilog is not None)
+    sources = _SOURCES + _NATIVE_SOURCES * (simulator == "native") + ("_given.py",) * bool(verilog)
     key = [
         json.dumps([simulator, waves, compiler.version, verilator and verilator.version]),
         *design_key(config, top),
+        *(verilog.sources.key() if verilog else ()),
         *(path.read_bytes() for pattern in sources for path in sorted(_HERE.glob(pattern))),
     ]
 
     def build(products: Path) -> None:
         work = products / "work"
         work.mkdir()
-        verilog = design_verilog(config, top, progress)
-        if verilator and not waves:  # see Design::clock
-            verilog = verilog.replace("@(posedge clk)", "@(edge clk)")
-        (work / "design.v").write_text(verilog)
+        if not verilog:
+            text = design_verilog(config, top, progress)
+            if verilator and not waves:  # see Design::clock
+                text = text.replace("@(posedge clk)", "@(edge clk)")
+            (work / "design.v").write_text(text)
         progress(f"Compiling the RTL for the {simulator} simulator, once", None, None)
         jobs = []
         if simulator == "native":
             units, flags = _native(design_netlist(config, top, progress), work)
         elif verilator:
-            units, flags = _verilate(verilator, top, work, waves)
+            units, flags = _verilate(verilator, top, work, waves, verilog)
             jobs.append(partial(_verilator_runtime, compiler, verilator, flags, waves))
         else:
             units = {_HERE / "harness.cpp": _CXXRTL_LEVELS[top]}
@@ -88,6 +107,9 @@ def build_simulator(
         run_tool(
             [*compiler.command, "-shared", "-pthread", *objects, "-o", products / "harness.so"]
         )
+        if simulator == "native":  # kept for other surroundings to link, as the tests of faults do
+            for path in (work / "netlist.h", *objects[:-1]):
+                path.rename(products / path.name)
         shutil.rmtree(work)
 
     return cached_build("harness", key, build) / "harness.so"
@@ -104,26 +126,30 @@ def _native(netlist: Any, work: Path) -> tuple[dict[Path, str], list[str]]:
 
 
 def _verilate(
-    verilator: Tool, top: str, work: Path, waves: bool
+    verilator: Tool, top: str, work: Path, waves: bool, verilog: GivenVerilog | None
 ) -> tuple[dict[Path, str], list[str]]:
     """The translation units, each with its level of optimization, and the flags for all."""
     options = ["--cc", "-O3", "--prefix", "Vdesign", "--top-module", f"gridloom_{top}"]
     options += ["--x-assign", "fast", "--no-assert", "-Wno-fatal", "-Wno-lint", "-Wno-style"]
-    options += [*_SPLITS[top], "--Mdir", ".", "--timescale", "1ns/1ns", *["--trace"] * waves]
-    run_tool([*verilator.command, *options, "design.v"], cwd=work, env=verilator.env)
+    options += ["--Mdir", ".", "--timescale", "1ns/1ns", *["--trace"] * waves]
+    is_large = top == "gpu" or bool(verilog and verilog.sources.is_netlist)
+    options += _SPLITS["gpu" if is_large else top]
+    if verilog:
+        verilate_given(verilator, options, verilog, work)
+    else:
+        run_tool([*verilator.command, *options, "design.v"], cwd=work, env=verilator.env)
     root = run_tool([*verilator.command, "--getenv", "VERILATOR_ROOT"], env=verilator.env)
     include = Path(root.splitlines()[-1], "include")
 
     # Each translation unit parses Verilator's headers again, so there are few.
     generated = sorted(path.name for path in work.glob("Vdesign*.cpp"))
     slow = [name for name in generated if "Slow" in name]
-    fast = [*(name for name in generated if name not in slow), "harness.cpp"]
-    count = 1 if top == "scheduler" else min(cores(), _MOST_UNITS)
-    units = {
-        _write_unit(work / f"fast{part}.cpp", fast[part::count]): _LEVELS[top]
-        for part in range(count)
-    }
-    units[_write_unit(work / "slow.cpp", slow)] = "-O0"
+    fast, halts = [name for name in generated if name not in slow], ["halts.h"] * bool(verilog)
+    count = min(cores(), _MOST_UNITS) if is_large else 1
+    parts = [[*halts, *fast[part::count]] for part in range(count)]
+    parts[-1].insert(0, "harness.cpp")
+    units = {_write_unit(work / f"fast{n}.cpp", part): _LEVELS[top] for n, part in enumerate(parts)}
+    units[_write_unit(work / "slow.cpp", [*halts, *slow])] = "-O0"
     flags = [f"-I{include}", f"-I{include / 'vltstd'}", "-pthread", "-DGRIDLOOM_VERILATOR"]
     return units, [*flags, f"-DVM_TRACE={int(waves)}"]
 

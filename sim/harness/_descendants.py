@@ -12,7 +12,7 @@ from ...spec.errors import CheckError
 from ...spec.nesting import SPAWN, Nested, Spawn
 from ...spec.result import LOG, SPAWN_TIMES
 from ...spec.workload import LAUNCH, MAX_BLOCK_CYCLES
-from ._machine import Machine
+from ._machine import NO_BLOCK, Machine
 
 if TYPE_CHECKING:
     from ...host.gpu_driver import GpuProgram
@@ -22,7 +22,6 @@ _DEVICE_BLOCK = np.dtype([*_BLOCK, ("sm", "<u4"), ("start", "<i8"), ("end", "<i8
 _TRACED_SPAWN = np.dtype(
     [*_BLOCK, ("kind", "<u4"), ("command", "<u4"), ("taken", "<i8"), ("resumed", "<i8")], align=True
 )
-_NO_BLOCK = (1 << 32) - 1
 
 
 class Launched(NamedTuple):
@@ -68,7 +67,7 @@ def launched(machine: Machine, program: "GpuProgram", memory: NDArray[np.uint8])
     cycles = np.ones(first_block - program.workload.blocks, np.uint32)
     nested = Nested(launches=grids, names=names, cycles=cycles, spawns=np.array(rows, SPAWN))
     log = _numbered(blocks, traced[hosts:], grids)
-    known = log[log["block"] != _NO_BLOCK]
+    known = log[log["block"] != NO_BLOCK]
     places = nested.first_block[known["launch"]] + known["block"]
     cycles[places] = (known["end"] - known["start"]).clip(1, MAX_BLOCK_CYCLES)
     log["launch"] += hosts
@@ -89,5 +88,5 @@ def _numbered(
     grid = np.append(grids, np.zeros(1, LAUNCH))[log["launch"]]
     inside = np.all([blocks[axis] < grid[axis] for axis in "xyz"], axis=0)
     index = (blocks["z"] * grid["y"] + blocks["y"]) * grid["x"] + blocks["x"]
-    log["block"] = np.where(inside, index, _NO_BLOCK)
+    log["block"] = np.where(inside, index, NO_BLOCK)
     return log

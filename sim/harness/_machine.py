@@ -20,6 +20,9 @@ from ...spec.workload import LAUNCH, Workload
 from ._spawns import Spawns
 from ._speculation import early_arrays
 
+NO_BLOCK = (1 << 32) - 1
+"""The number, in a log, of a block that its launch does not have."""
+
 _FUNCTIONS = {
     "create": (c_void_p, [c_void_p, c_void_p, c_uint64, c_int64, c_bool, c_char_p]),
     "destroy": (None, [c_void_p]),
@@ -30,6 +33,7 @@ _FUNCTIONS = {
     "watch": (None, [c_void_p, c_void_p, c_uint64]),
     "samples": (c_uint64, [c_void_p, c_void_p]),
     "event": (c_int64, [c_void_p]),
+    "fault": (c_char_p, [c_void_p]),
 }
 _MOST_ROUNDS = 512  # sampler.h
 
@@ -65,7 +69,7 @@ class Machine:
         spawns: Spawns | None = None,
         guesses: Mapping[int, Guess] | None = None,
     ) -> None:
-        self.dispatched = self.retired = self.last_retirement = 0
+        self.dispatched = self.retired = self.last_retirement = self.cycle = self.accesses = 0
         self._library = _load(library)
         self._watched: Sequence[str] = ()
         self.config = config
@@ -119,19 +123,24 @@ class Machine:
     def write(self, register: str, value: int) -> None:
         offset = self._registers[register].offset
         if not self._library.gridloom_write(self._handle, offset, value, register == "doorbell"):
-            raise CheckError(f"the scheduler refused a write of {value:#x} to `{register}`")
+            self._check_fault()
+            raise CheckError(
+                f"the scheduler refused or ignored a write of {value:#x} to `{register}`"
+            )
 
     def read(self, register: str) -> int:
         value: int = self._library.gridloom_read(self._handle, self._registers[register].offset)
         if value < 0:
-            raise CheckError(f"the scheduler refused a read of `{register}`")
+            self._check_fault()
+            raise CheckError(f"the scheduler refused or ignored a read of `{register}`")
         return value
 
     def run(self, edges: int) -> bool:
         """Take some clock edges. True once the interrupt is high, or too many blocks have run."""
-        tally = (c_int64 * 3)()
+        tally = (c_int64 * 5)()
         stopped: bool = self._library.gridloom_run(self._handle, edges, tally)
-        self.dispatched, self.retired, self.last_retirement = tally
+        self.dispatched, self.retired, self.last_retirement, self.cycle, self.accesses = tally
+        self._check_fault()
         return stopped
 
     def events(self) -> Iterator[tuple[int, bool]]:
@@ -160,3 +169,8 @@ class Machine:
 
     def close(self) -> None:
         self._library.gridloom_destroy(self._handle)
+
+    def _check_fault(self) -> None:
+        if fault := self._library.gridloom_fault(self._handle):
+            cause = fault.decode(errors="replace")
+            raise CheckError(f"the design broke after {self.retired:,} blocks: {cause}")

@@ -14,12 +14,14 @@ from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
 from ...spec.progress import Progress, silent
 from ...spec.result import Run
 from ...spec.speculation import ATTEMPT
+from ..given import GivenVerilog
 from ._build import build_simulator, choose_simulator
 from ._descendants import launched
 from ._machine import Machine
 from ._managed import ManagedPages
 from ._session import claim_waves, finished_run, read_counters, read_errors, ring, stoppage
 from ._spawns import culprit
+from ._watchdog import watching
 
 if TYPE_CHECKING:
     from ...host.gpu_driver import GpuProgram
@@ -34,36 +36,43 @@ def simulate_gpu(
     simulator: str | None = None,
     idle_skip: bool = True,
     waves: Path | None = None,
+    verilog: GivenVerilog | None = None,
     progress: Progress = silent,
 ) -> Run:
     """Run the GPU's RTL, building it first if the cache lacks it.
 
-    `waves` names a VCD file to write. Neither the schedule nor the `contents` are checked here.
+    `waves` names a VCD file to write, and `verilog` takes the place of the generated RTL. Neither
+    the schedule nor the `contents` are checked here.
     Raises `CheckError` if the hardware reports an error.
     """
     from ...host.gpu_driver import HostLink, bus_memory  # a task graph need not load the compiler
 
     workload, config = program.workload, program.config
     image = program.image(scheduler, stamps=True)
-    simulator = choose_simulator(simulator, waves=waves is not None)
+    simulator = choose_simulator(simulator, waves=waves is not None, verilog=verilog)
     claim_waves(waves)
-    library = build_simulator(config, "gpu", simulator, waves=waves is not None, progress=progress)
+    library = build_simulator(
+        config, "gpu", simulator, waves=waves is not None, verilog=verilog, progress=progress
+    )
     memory = bus_memory(image.address + image.words.nbytes)
     pages = ManagedPages(program) if config.managed_page else None
     words, link = memory.view("<u4"), HostLink(program, memory, pages.follow if pages else None)
     words[image.address // 4 :] = image.words
     tasks = workload.flat.blocks + len(workload.transfers)
     machine = Machine(library, workload, config, words, idle_skip=idle_skip, waves=waves)
-    with closing(machine):
+    settings = program.register_values()
+    with closing(machine), watching(machine, workload, settings, verilog) as watch:
         if pages:
             machine.manage(pages)
-        ring(machine, program.register_values(), image)
+        ring(machine, settings, image)
         machine.watch(list(GPU_COUNTERS))
         stopped = False
         while not stopped:
             stopped = machine.run(_EDGES_PER_CALL)
             for step, has_ended in machine.events():
                 (link.end if has_ended else link.start)(step)
+            if not stopped:
+                watch()
             progress(f"Simulating {scheduler}", min(machine.retired, tasks), tasks)
         if errors := read_errors(machine):
             raise CheckError(f"{scheduler}: {_explain(machine, program, memory, errors)}")

@@ -21,6 +21,10 @@ struct Design {
   void clock(uint64_t, uint64_t) { top->clock(); }
 };
 
+#elif defined(GRIDLOOM_GIVEN)
+
+#include "given.h"
+
 #elif defined(GRIDLOOM_VERILATOR)
 
 #include "Vdesign.h"

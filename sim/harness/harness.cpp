@@ -1,7 +1,8 @@
 // The clock, the register bus and the C interface that _machine.py calls.
 //
 // No output of either top depends on an input of the same cycle. So each cycle reads the outputs,
-// sets the inputs, and then takes the clock edge.
+// sets the inputs, and then takes the clock edge. In a user's Verilog, a channel's `ready` may
+// follow what is offered on it, and so it is read after that has been set.
 #include "design.h"
 #include "memory.h"
 #include "sampler.h"
@@ -34,27 +35,41 @@ struct Machine {
   }
 
   void edge(uint32_t elapsed) {
+#ifndef GRIDLOOM_GIVEN
     SET(elapsed, elapsed);
+#endif
     design.clock(10 * time + 5, 10 * (time + elapsed));
     time += elapsed;
   }
 
   void cycle(bool may_skip = false) {
     int64_t now = time - doorbell, elapsed = 1;
+#ifdef GRIDLOOM_GIVEN
+    if (memory.is_flooded()) design.fault = "it keeps asking the memory for more than it takes";
+#else
     if (may_skip && GET(quiet) && !around.is_offered(design) && !GET(m_axi_arvalid) &&
         !GET(m_axi_awvalid) && !GET(m_axi_wvalid)) {
       int64_t next = std::min({memory.next_response(), around.next_event(), sampler.next_event()});
       elapsed = std::clamp<int64_t>(next - now, 1, GET(quiet));
     }
+#endif
     memory.drive(design, now);
     around.drive(design, now);
     edge(elapsed);
   }
 
-  // Clock until the design raises a handshake signal; false if it does not within 100 cycles.
+  // Why a user's Verilog cannot go on, or null.
+  const char* fault() const {
+#ifdef GRIDLOOM_GIVEN
+    if (!design.fault.empty()) return design.fault.c_str();
+#endif
+    return nullptr;
+  }
+
+  // Clock until the design raises a handshake signal; false if it does not within 1000 cycles.
   template <class Signal>
   bool await(Signal signal) {
-    for (int i = 0; i < 100 && !signal(); i++) cycle();
+    for (int i = 0; i < 1000 && !signal(); i++) cycle();
     return signal();
   }
 };
@@ -75,10 +90,16 @@ EXPORT bool gridloom_write(Machine* machine, uint32_t address, uint32_t value, b
   Design& design = machine->design;
   SET(s_axil_awaddr, address), SET(s_axil_wdata, value);
   SET(s_axil_awvalid, 1), SET(s_axil_wvalid, 1);
-  if (!machine->await([&] { return GET(s_axil_awready) && GET(s_axil_wready); })) return false;
-  if (is_doorbell) machine->doorbell = machine->time;
-  machine->cycle();
-  SET(s_axil_awvalid, 0), SET(s_axil_wvalid, 0);
+  for (bool address_due = true, data_due = true; address_due || data_due;) {
+    auto taken = [&] {
+      return (address_due && GET(s_axil_awready)) || (data_due && GET(s_axil_wready));
+    };
+    if (!machine->await(taken)) return false;
+    address_due &= !GET(s_axil_awready), data_due &= !GET(s_axil_wready);
+    if (is_doorbell) machine->doorbell = machine->time;
+    machine->cycle();
+    SET(s_axil_awvalid, address_due), SET(s_axil_wvalid, data_due);
+  }
   bool ok = machine->await([&] { return GET(s_axil_bvalid); }) && GET(s_axil_bresp) == 0;
   machine->cycle();
   return ok;
@@ -99,19 +120,23 @@ EXPORT int64_t gridloom_read(Machine* machine, uint32_t address) {
 
 // Take up to `edges` clock edges, but none after one that needs the host.
 // True once the interrupt is high or the log is full.
-// `tally` receives the blocks dispatched and retired, and the cycle of the last retirement.
-EXPORT bool gridloom_run(Machine* machine, uint64_t edges, int64_t tally[3]) {
+// `tally` receives the blocks dispatched and retired, the cycle of the last retirement, the present
+// cycle, and the number of requests to memory.
+EXPORT bool gridloom_run(Machine* machine, uint64_t edges, int64_t tally[5]) {
   Design& design = machine->design;
   Surroundings& around = machine->around;
   Sampler& sampler = machine->sampler;
   auto stopped = [&] { return (GET(irq) || around.log_is_full()) && !sampler.is_reading(); };
-  for (; edges && !stopped() && !around.needs_host(); edges--) {
+  for (; edges && !stopped() && !around.needs_host() && !machine->fault(); edges--) {
     sampler.drive(design, machine->time - machine->doorbell);
     machine->cycle(machine->skip_idle);
   }
   tally[0] = around.dispatched, tally[1] = around.retired, tally[2] = around.last_retirement;
+  tally[3] = machine->time - machine->doorbell, tally[4] = machine->memory.requests;
   return stopped();
 }
+
+EXPORT const char* gridloom_fault(Machine* machine) { return machine->fault(); }
 
 EXPORT void gridloom_manage(Machine* machine, ManagedPages* pages) {
   machine->memory.managed = pages;

@@ -19,6 +19,7 @@
 class Memory {
  public:
   ManagedPages* managed = nullptr;
+  int64_t requests = 0;
 
   Memory(uint32_t* words, uint64_t count, int64_t latency)
       : words_(words), count_(count), latency_(latency) {}
@@ -33,12 +34,21 @@ class Memory {
     if (GET(m_axi_arvalid)) {
       Read read{uint8_t(GET(m_axi_arid)), uint8_t(GET(m_axi_arlen)), GET(m_axi_araddr) / 16 * 4};
       if (!managed || !hold(held_reads_, read, read.length + 1, now)) accept(read, now);
+      requests++;
     }
-    if (GET(m_axi_awvalid)) {  // Both tops write single beats, and offer address and data together.
-      Write write{0, uint8_t(GET(m_axi_awid)), uint16_t(GET(m_axi_wstrb)),
-                  GET(m_axi_awaddr) / 16 * 4, {}};
-      std::memcpy(write.data, WORDS(m_axi_wdata), sizeof write.data);
+    // Both tops write single beats. An edit may offer their address and data in different cycles.
+    if (GET(m_axi_awvalid))
+      addresses_.push_back({0, uint8_t(GET(m_axi_awid)), 0, GET(m_axi_awaddr) / 16 * 4, {}});
+    if (GET(m_axi_wvalid)) {
+      data_.push_back({0, 0, uint16_t(GET(m_axi_wstrb)), 0, {}});
+      std::memcpy(data_.back().data, WORDS(m_axi_wdata), sizeof data_.back().data);
+    }
+    if (!addresses_.empty() && !data_.empty()) {
+      Write write = data_.front();
+      write.id = addresses_.front().id, write.word = addresses_.front().word;
+      addresses_.pop_front(), data_.pop_front();
       if (!managed || !hold(held_writes_, write, 1, now)) accept(write, now);
+      requests++;
     }
 
     bool reading = !beats_.empty() && beats_.front().due <= now;
@@ -61,6 +71,11 @@ class Memory {
       if (write.word < count_) land(write);
       if (GET(m_axi_bready)) writes_.pop_front();
     }
+  }
+
+  // No configuration has nearly so much under way.
+  bool is_flooded() const {
+    return beats_.size() + addresses_.size() + data_.size() + writes_.size() > 1 << 20;
   }
 
   int64_t next_response() const {
@@ -135,6 +150,7 @@ class Memory {
   uint64_t count_;
   int64_t latency_;
   std::deque<Beat> beats_;
+  std::deque<Write> addresses_, data_;  // Halves of writes, which wait for each other.
   std::deque<Write> writes_;
   Held<Read> held_reads_;
   Held<Write> held_writes_;

@@ -51,6 +51,7 @@ class Surroundings : public AttemptLog {
     if (ended_.empty()) return;
     SET(retire_tag, uint32_t(ended_.top().second));
     if (GET(retire_ready)) {
+      release(uint32_t(ended_.top().second));
       ended_.pop();
       retired++;
       last_retirement = now;
@@ -58,6 +59,21 @@ class Surroundings : public AttemptLog {
   }
 
  private:
+#ifdef GRIDLOOM_GIVEN
+  // Blocks are known by their tags here, so two under one would end in each other's place.
+  bool claim(Design& design, uint32_t tag) {
+    if (tag >= taken_.size()) taken_.resize(tag + 1);
+    if (taken_[tag])
+      design.fault = "it dispatched a block under tag " + std::to_string(tag) + ", which is in use";
+    return taken_[tag] = true, design.fault.empty();
+  }
+  void release(uint32_t tag) { taken_[tag] = false; }
+  std::vector<bool> taken_;
+#else
+  bool claim(Design&, uint32_t) { return true; }
+  void release(uint32_t) {}
+#endif
+
   void start(Design& design, int64_t now) {
     const LogRow dispatch = as_row(GET(dispatch_launch), GET(dispatch_x), GET(dispatch_y),
                                    GET(dispatch_z), GET(dispatch_sm), now);
@@ -66,6 +82,7 @@ class Surroundings : public AttemptLog {
 #else
     LogRow& row = add_row(dispatch);
 #endif
+    if (!claim(design, GET(dispatch_tag))) return;
     uint64_t block = uint64_t(&row - work_.log) << 32 | GET(dispatch_tag);
     bool known = row.block != NO_BLOCK;
     int64_t number = known ? work_.first_block[row.launch] + row.block : 0;
@@ -122,6 +139,7 @@ class Surroundings : public AttemptLog {
     SET(squash_tag, early_.squashed.front());
     if (!GET(squash_ready)) return;
     note_squash(early_.squashed.front(), now);
+    release(early_.squashed.front());
     early_.squashed.pop_front();
   }
 

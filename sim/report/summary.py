@@ -20,6 +20,7 @@ def write_summary(comparison: Comparison, path: Path) -> None:
         "config": comparison.config.as_dict(),
         "sm": comparison.sm,
         "simulator": comparison.simulator,
+        "verilog": comparison.verilog and comparison.verilog.as_dict(),
         "versions": dict(comparison.versions),
         "workload": {
             "name": workload.name,

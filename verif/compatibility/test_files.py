@@ -16,12 +16,12 @@ from gridloom.host.graphs import read_graph
 from gridloom.host.launch_list import read_launch_list
 from gridloom.host.scenarios import ScenarioLaunch, read_scenarios
 from gridloom.host.seer import load_weights
+from gridloom.sim.given import read_verilog
 from gridloom.sim.runs import run
 from gridloom.sim.sweep import read_study, redraw, sweep
 from gridloom.sim.sweep._journal import opened_journal
 from gridloom.spec.errors import InputError
 from gridloom.spec.progress import silent
-from gridloom.verif.lockstep.manifest import read_manifest
 
 FIRST = Path(__file__).with_name("0.1")
 FILES = sorted(path for path in FIRST.rglob("*") if path.is_file())
@@ -32,8 +32,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*it is from Gridloom")
 
 
 def manifest_of(path):
-    path.with_suffix(".v").touch()
-    return read_manifest(path.with_suffix(".v"))
+    path.with_suffix(".v").write_text("module gridloom_scheduler; endmodule")
+    given = read_verilog(path.with_suffix(".v"))
+    return given.top, given.config
 
 
 def rows_of(path):
