@@ -51,6 +51,9 @@ _OPENED = ("", "core", "core.dats", "scheduler", "scheduler.core", "sm0")
     "--no-route", is_flag=True, help="For --target ecp5: only map, and estimate the clock."
 )
 @click.option(
+    "--netlist", is_flag=True, help="Also write a netlist for `gridloom verify --verilog`."
+)
+@click.option(
     "--out",
     type=click.Path(path_type=Path, file_okay=False),
     required=True,
@@ -64,6 +67,7 @@ def synth(
     liberty: Path | None,
     seeds: tuple[int, ...],
     no_route: bool,
+    netlist: bool,
     out: Path,
     config: Config,
 ) -> None:
@@ -79,6 +83,7 @@ def synth(
             liberty=liberty,
             seeds=seeds,
             route=not no_route,
+            netlist=netlist,
             progress=progress,
         )
     say(f"gridloom_{top} on {result.device}\n")
@@ -91,6 +96,8 @@ def synth(
     for line in result.leaves_out:
         say(f"- {line}")
     say(f"\nResult: {out / 'result.json'}")
+    if netlist:
+        say(f"Netlist: {out / 'netlist' / f'gridloom_{top}.v'}")
 
 
 def _say_area(result: "Synthesis") -> None:

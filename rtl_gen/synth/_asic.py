@@ -18,9 +18,7 @@ _ABC = (
 )
 
 
-def run_asic(
-    design: Design, work: Path, liberty: Liberty, announce: Callable[[str], None]
-) -> Synthesis:
+def map_asic(design: Design, work: Path, liberty: Liberty) -> None:
     (work / "cells.lib").write_bytes(liberty.bytes)
     (work / "abc.constr").write_text(f"set_driving_cell {liberty.buffer}\nset_load 2\n")
     unused = " ".join(f"-dont_use {pattern}" for pattern in SPECIAL_CELLS)
@@ -38,6 +36,12 @@ def run_asic(
         "write_verilog -noattr netlist.v",
     ]
     (work / "yosys.log").write_text(run_yosys("\n".join(script), work))
+
+
+def run_asic(
+    design: Design, work: Path, liberty: Liberty, announce: Callable[[str], None]
+) -> Synthesis:
+    map_asic(design, work, liberty)
     netlist = Netlist(
         work / "netlist.json", design, lambda kind: kind in liberty.flip_flops or is_ram(kind)
     )

@@ -58,18 +58,23 @@ class Design:
             (p for p in self.paths.values() if name.startswith(f"{p}.")), key=len, default=""
         )
 
-    def wrapper(self) -> str:
-        """A module that gives each port but the clock a register, so that every path is timed."""
+    def wrapper(self, *, registered: bool = True) -> str:
+        """A module that gives each port but the clock a register, so that every path is timed.
+
+        Unless it is `registered`, it passes them straight through.
+        """
         pattern = r"^  (input|output) \w+ (\[\d+:0\] )?(\w+)"
         ports = re.findall(pattern, self._texts[self.top], re.M)
         ports = [port for port in ports if port[2] != "clk"]
         lines = [f"module {WRAPPER} (clk, {', '.join(name for *_, name in ports)});", "input clk;"]
         for direction, width, name in ports:
-            if direction == "input":
+            if not registered:
+                lines.append(f"{direction} {width}{name};")
+            elif direction == "input":
                 lines += [f"input {width}{name};", f"reg {width}{name}_inner;"]
                 lines += [f"always @(posedge clk) {name}_inner <= {name};"]
             else:
                 lines += [f"output reg {width}{name};", f"wire {width}{name}_inner;"]
                 lines += [f"always @(posedge clk) {name} <= {name}_inner;"]
-        pins = ", ".join(f".{name}({name}_inner)" for *_, name in ports)
+        pins = ", ".join(f".{name}({name}{'_inner' * registered})" for *_, name in ports)
         return "\n".join([*lines, f"{self.top} {INSTANCE} (.clk(clk), {pins});", "endmodule", ""])

@@ -70,7 +70,7 @@ def run_ecp5(
     design: Design, work: Path, seeds: Sequence[int], announce: Callable[[str], None]
 ) -> Synthesis:
     nextpnr = find_nextpnr()
-    netlist = _map(design, work)
+    netlist = map_ecp5(design, work)
     pin_block_rams(work / "netlist.json")
     units = netlist.tally(lambda cell: _COSTS.get(cell.type, {}))
     totals = {"luts": 0, "block_rams": 0} | units.pop("")
@@ -108,7 +108,7 @@ def run_ecp5(
 
 def estimate_ecp5(design: Design, work: Path) -> Synthesis:
     """Only mapped, with the clock that ABC expects of the delays that it was given."""
-    units = _map(design, work).tally(lambda cell: _COSTS.get(cell.type, {}))
+    units = map_ecp5(design, work).tally(lambda cell: _COSTS.get(cell.type, {}))
     delays = re.findall(r"Del = +([\d.]+)\. ", (work / "yosys.log").read_text())
     if not delays:
         raise ToolError(f"ABC reported no delay; see {work / 'yosys.log'}")
@@ -126,7 +126,7 @@ def estimate_ecp5(design: Design, work: Path) -> Synthesis:
     )
 
 
-def _map(design: Design, work: Path) -> Netlist:
+def map_ecp5(design: Design, work: Path) -> Netlist:
     before_abc, after_abc = write_delays(work)
     script = [
         f"read_verilog {design.file} {PORTS_FILE}",

@@ -4,19 +4,21 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from ...spec.config import Config
 from ...spec.errors import InputError
 from ..files import write_verilog
-from ._asic import run_asic
+from ._asic import map_asic, run_asic
 from ._design import Design
-from ._ecp5 import estimate_ecp5, find_nextpnr, run_ecp5
+from ._ecp5 import estimate_ecp5, find_nextpnr, map_ecp5, run_ecp5
+from ._export import export_netlist
 from ._liberty import Liberty
 from ._netlist import PORTS_FILE
 from ._result import RESULT_FORMAT, Synthesis
-from ._xc7 import run_xc7
+from ._xc7 import map_xc7, run_xc7
 
 TARGETS = ("ecp5", "xc7", "asic")
 
@@ -30,12 +32,16 @@ def synthesize(
     liberty: str | Path | None = None,
     seeds: Sequence[int] | None = None,
     route: bool = True,
+    netlist: bool = False,
     progress: Callable[[str, int | None, int | None], None] | None = None,
 ) -> Synthesis:
     """Synthesize what `generate` writes. `out` gets `result.json`, and the tools' files in `work`.
 
     The target `asic` needs `liberty`. `ecp5` is placed and routed once for each of `seeds`, by
     default only 1. Without `route` it is only mapped, and its clock is an estimate.
+
+    With `netlist` it is mapped once more, without registers on its ports, and `out/netlist` gets
+    that as `gridloom_TOP.v`, with a manifest for `verify`.
     """
     _check(target, liberty, seeds, route)
     cells = None if liberty is None else Liberty(Path(liberty))
@@ -58,6 +64,11 @@ def synthesize(
         result = run_ecp5(design, work, list(dict.fromkeys(seeds or [1])), announce)
     else:
         result = run_xc7(design, work)
+    if netlist:
+        announce("Synthesizing without registers on the ports")
+        flow = map_ecp5 if target == "ecp5" else map_xc7
+        mapper = partial(map_asic, design, liberty=cells) if cells else partial(flow, design)
+        export_netlist(design, work, Path(out, "netlist"), mapper, cells)
     versions = {name: version(name) for name in ("gridloom", "amaranth", "pyosys")}
     result = replace(result, versions=versions | dict(result.versions))
 

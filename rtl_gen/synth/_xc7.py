@@ -17,13 +17,17 @@ _RAM_LUTS = {
 _BLOCK_RAMS = {"RAMB18E1": 1, "RAMB36E1": 2}
 
 
-def run_xc7(design: Design, work: Path) -> Synthesis:
+def map_xc7(design: Design, work: Path) -> None:
     script = [
         f"read_verilog {design.file} {PORTS_FILE}",
         f"synth_xilinx -family xc7 -top {WRAPPER} -flatten -abc9 -noiopad -noclkbuf -nodsp -nosrl",
         "write_json netlist.json",
     ]
     (work / "yosys.log").write_text(run_yosys("\n".join(script), work))
+
+
+def run_xc7(design: Design, work: Path) -> Synthesis:
+    map_xc7(design, work)
     netlist = Netlist(work / "netlist.json", design, lambda kind: kind.startswith(("FD", "RAM")))
 
     def is_lut(cell: Cell | None) -> bool:
