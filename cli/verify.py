@@ -9,24 +9,23 @@ from click.core import ParameterSource
 from ..spec.config import Config
 from ..spec.errors import CheckError
 from .console import say, say_table, showing_progress
-from .options import config_options
+from .options import config_options, verilog_options
 
 
 @click.command()
 @click.argument("units", nargs=-1, metavar="[UNIT]...")
 @click.option("--list", "listing", is_flag=True, help="List the units and their cases.")
+@verilog_options
 @click.option(
-    "--verilog",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Check this file as the top, with the manifest of `gridloom gen` beside it.",
+    "--untimed",
+    is_flag=True,
+    help="Check only a top's protocols and schedule, as after an edit that changes its timing.",
 )
 @click.option(
     "--simulator",
     type=click.Choice(["icarus", "verilator"]),
-    default="icarus",
-    show_default=True,
-    help="Icarus finds X and Z; Verilator starts from a random state.",
+    help="Icarus finds X and Z; Verilator starts from a random state, and measures line coverage.  "
+    "[default: icarus; verilator for a netlist]",
 )
 @click.option(
     "--seed",
@@ -45,7 +44,7 @@ from .options import config_options
     default="gridloom-out/verify",
     show_default=True,
     metavar="DIR",
-    help="The folder for the waveforms of failures.",
+    help="The folder for JUnit XML, the coverage report and the waveforms of failures.",
 )
 @config_options
 def verify(units: tuple[str, ...], listing: bool, config: Config, **options: Any) -> None:
@@ -54,6 +53,7 @@ def verify(units: tuple[str, ...], listing: bool, config: Config, **options: Any
     No UNIT means all. Without --config or --set, each unit runs on its bench's own cases.
     """
     from ..verif import lockstep
+    from ..verif.lockstep.reports import COVERAGE_PAGE, JUNIT
 
     if listing:
         names = units or lockstep.unit_names()
@@ -77,6 +77,8 @@ def verify(units: tuple[str, ...], listing: bool, config: Config, **options: Any
             break
         say(outcome.report())
         outcomes.append(outcome)
+    say(f"Reports: {', '.join(str(options['out'] / name) for name in (JUNIT, COVERAGE_PAGE))}")
     if failed := sum(not outcome.passed for outcome in outcomes):
         raise CheckError(f"{failed} of {len(outcomes)} runs failed")
-    say(f"Verilog and model agreed on all {sum(outcome.cycles for outcome in outcomes):,} cycles.")
+    verdict = "Protocols and schedule held" if options["untimed"] else "Verilog and model agreed"
+    say(f"{verdict} on all {sum(outcome.cycles for outcome in outcomes):,} cycles.")

@@ -40,6 +40,8 @@ class _Slave:
         self.fails: Callable[[], bool] = lambda: False
         self.stalled = False
         """While this is set, nothing is answered."""
+        self.held = False
+        """While this is set, nothing is accepted."""
         self.reordered = 0
         """Answers that overtook an earlier access."""
         self._bench, self._source = bench, source
@@ -49,7 +51,7 @@ class _Slave:
 
     def step(self) -> None:
         for channel, pace in self._paces.items():
-            channel.pause = not pace()
+            channel.pause = not pace() or (self.held and channel is not self._source)
         if self.stalled or not self._source.empty():
             return
         heads = [queue[0] for queue in self._waiting.values() if queue]

@@ -59,7 +59,8 @@ def test_a_renamed_copy_passes_with_the_manifest_beside_it():
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.startswith("ok   scheduler (given, icarus)")
     assert re.search(r"not covered \(there is no DATS\): .*a spill", done.stdout)
-    assert not Path("gridloom-out").exists()
+    written = {path.name for path in Path("gridloom-out/verify").iterdir()}
+    assert written == {"junit.xml", "coverage.json", "coverage.md"}
 
 
 @pytest.mark.parametrize(("simulator", "magic"), [("icarus", b""), ("verilator", b"dispatch_x")])
@@ -151,9 +152,12 @@ def test_a_configuration_replaces_the_cases_of_the_units_that_take_one(gridloom)
 def test_units_that_a_configuration_does_not_suit_are_left_out(
     monkeypatch, preset, left_out, reason
 ):
-    monkeypatch.setattr(lockstep.suite, "run_job", lambda job, *_, **__: job.unit)
+    def run_job(job, *_, **__):
+        return lockstep.Outcome(job=job, cycles=0, failure=None)
+
+    monkeypatch.setattr(lockstep.suite, "run_job", run_job)
     with pytest.warns(InputWarning) as caught:
-        units = set(lockstep.verify(config=PRESETS[preset]))
+        units = {outcome.job.unit for outcome in lockstep.verify(config=PRESETS[preset])}
     said = "\n".join(str(warning.message) for warning in caught)
     assert f"gpu: left out, as {reason}" in said
     assert "launcher: left out, as device_slots = 0" in said and "launcher" not in units

@@ -19,7 +19,7 @@ _REISSUED = "a squashed block runs again to its end"
 _SQUASHED_EARLY = "a squash before its commit"
 _SQUASHED_LATE = "a squash after its commit"
 _SOUND = (_PASSED, _REISSUED, _SQUASHED_EARLY, _SQUASHED_LATE)
-_FOREIGN = "another SM's write dooms a block"
+FOREIGN = "another SM's write dooms a block"
 
 
 class Attempts:
@@ -30,7 +30,7 @@ class Attempts:
         self._lander: int | None = None
         for name in (*_SOUND, FAULTED):
             bench.cover(name)
-        bench.cover(_FOREIGN, waive="there is one SM" if bench.case.sms == 1 else None)
+        bench.cover(FOREIGN, waive="there is one SM" if bench.case.sms == 1 else None)
         bench.cover(
             RESTARTED,
             lambda m: m.scheduler.registers.restart and any(s.detector.watching for s in m.sms),
@@ -38,7 +38,7 @@ class Attempts:
 
     def are_wanted(self, ending: str | None) -> bool:
         """Whether the next run should speculate."""
-        points = (RESTARTED, FAULTED) if ending else (*_SOUND, _FOREIGN)
+        points = (RESTARTED, FAULTED) if ending else (*_SOUND, FOREIGN)
         needed = set(points) & set(self._bench.coverage.missed())
         return bool(needed) or self._bench.rng.random() < 0.3
 
@@ -95,5 +95,5 @@ class Attempts:
         for number, sm in enumerate(ports.sms):
             fine, coarse = sm.detector.suspects
             if sm.detector.snooping and fine & coarse and self._lander != number:
-                bench.hit(_FOREIGN)
+                bench.hit(FOREIGN)
         self._lander = next((n for n, sm in enumerate(ports.sms) if sm.landed), None)

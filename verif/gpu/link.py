@@ -5,6 +5,7 @@ from ...golden.model import Record
 from ...golden.sm.sets import members_of
 from ..lockstep import Bench
 from ..sm.batches import Batch
+from ..sm.launches import Launch
 from .attempts import Attempts
 from .workloads import parent_block
 
@@ -28,6 +29,11 @@ class Link:
         self.attempts = Attempts(bench) if "seer" in bench.case.engines else None
         bench.sink("transfer", rates=(1, 0.1))
         bench.drive("transferred", lambda: self._offer)
+
+    @property
+    def launches(self) -> list[Launch]:
+        """Those of the run that it follows."""
+        return self._batch.launches if self._batch else []
 
     def begin(self, batch: Batch, words: dict[int, int]) -> None:
         self._batch, self._words = batch, words

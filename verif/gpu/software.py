@@ -41,10 +41,13 @@ class GpuSoftware(Software):
             count = await self._read(f"{name}_low")
             self._bench.require(count == total, f"`{name}` is {count}, not {total}")
 
-    async def check_activity(self, instructions: int) -> None:
+    async def check_activity(self, instructions: int | None) -> None:
+        """`instructions` is None where no model has counted them."""
         config, busy = self._bench.case, await self._read("busy_cycles_low")
         slots = sum([await self._read(f"{state}_low") for state in WARP_STATES])
         failure = f"{busy} busy cycles have {slots} states of warp slots"
         self._bench.require(slots == busy * config.sms * config.warps_per_sm, failure)
         counted = await self._read("instructions_low")
-        self._bench.require(counted == instructions, f"{counted} of {instructions} instructions")
+        self._bench.require(
+            instructions in (counted, None), f"{counted} of {instructions} instructions"
+        )

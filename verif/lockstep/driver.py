@@ -13,11 +13,11 @@ from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, Timer
 
 from ...spec.errors import CheckError
-from .job import Job, Outcome
+from .job import MISMATCH, Job, Outcome
 from .ports import Wire, describe
 from .recording import Recorder
 from .units import bench_for
-from .values import decode, differences, encode
+from .values import decode, differences, encode, unknowns
 from .workplace import JOB_FILE, OUTCOME_FILE, PROGRESS_FILE
 
 _PERIOD_NS = 10
@@ -81,9 +81,15 @@ class _Run:
     def outcome(self, failure: str | None) -> Outcome:
         job, cycles, points = self.job, self.bench.now, self.bench.coverage
         # Coverage is measured on the model, so a gap says nothing against a user's design.
-        failure = failure or points.close(strict=job.config is None)
+        missed = points.missed()
+        failure = failure or points.close(strict=job.config is None and not job.untimed)
         return Outcome(
-            job=job, cycles=cycles, failure=failure, hits=points.hits, waived=points.waived
+            job=job,
+            cycles=cycles,
+            failure=failure,
+            hits=points.hits,
+            waived=points.waived,
+            missed=missed,
         )
 
     def _end_reset(self) -> None:
@@ -115,14 +121,19 @@ class _Run:
         # Only the buses, which are no arrays, may be left to cocotb's models.
         others = (wire for wire in self._inputs if wire.name not in driven and "axi" in wire.name)
         model.apply({wire.name: decode(wire, sample) for wire in others})
-        compared = self.recorder.compared if self.recorder else None
-        found = list(differences(self._outputs, model, sample, compared))
+        if self.job.untimed:
+            title, found = "an output is X or Z", list(unknowns(self._outputs, sample))
+        else:
+            compared = self.recorder.compared if self.recorder else None
+            title, found = MISMATCH, list(differences(self._outputs, model, sample, compared))
         if self.recorder:
             self.recorder.edge(sample)
         if found:
             shown = found[:_SHOWN_DIFFERENCES]
             shown += [f"and {len(found) - len(shown)} more"] * (len(found) > len(shown))
-            raise CheckError("\n  ".join(["the Verilog and the model differ", *shown]))
+            raise CheckError("\n  ".join([title, *shown]))
+        if self.job.untimed:
+            model.apply({wire.name: decode(wire, sample) for wire in self._outputs})
 
     def _over(self) -> bool:
         bench = self.bench

@@ -1,15 +1,17 @@
 """One run of one bench, and what came of it."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...spec.config import PRESETS, Config
+from .lines import LinePoint
 
 SIMULATORS = ("icarus", "verilator")
 GIVEN = "given"
 """The name of the case whose configuration is the user's."""
+MISMATCH = "the Verilog and the model differ"
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,28 @@ class Job:
     seed: int = 1
     length: float = 1
     """A factor on the bench's number of cycles."""
+    libraries: tuple[Path, ...] = ()
+    """Verilog or Liberty files with the modules that `verilog` uses."""
+    untimed: bool = False
+    """Check a top's protocols and schedule, in place of comparing it with the model."""
+    line_coverage: bool = False
+    """Measure it, if the simulator is Verilator and the Verilog is no netlist."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.unit} ({self.case}, {self.simulator}{', untimed' * self.untimed})"
 
     def command(self) -> str:
         """The command line that runs this job."""
         words = ["gridloom", "verify", self.unit]
         if self.verilog:
             words += ["--verilog", str(self.verilog)]
+            words += [word for path in self.libraries for word in ("--library", str(path))]
         elif self.config:
             words += _config_options(self.config)
         else:
             words += ["--case", self.case]
+        words += ["--untimed"] * self.untimed
         words += ["--simulator", self.simulator, "--seed", str(self.seed)]
         return shlex.join(words + ["--length", str(self.length)] * (self.length != 1))
 
@@ -52,6 +66,10 @@ class Outcome:
     """How often each cover point was reached."""
     waived: Mapping[str, str] = field(default_factory=dict)
     """The cover points that this configuration was excused from, each with the reason."""
+    missed: Sequence[str] = ()
+    """The cover points that it could have reached, and did not."""
+    lines: Sequence[LinePoint] | None = None
+    """Verilator's line coverage, if it was measured."""
     seconds: float = 0
     waveform: Path | None = None
 
@@ -61,7 +79,7 @@ class Outcome:
 
     def report(self) -> str:
         """The result for a reader."""
-        title = f"{self.job.unit} ({self.job.case}, {self.job.simulator})"
+        title = self.job.title
         if self.failure is None:
             counts = f"{self.cycles:,} cycles, {len(self.hits)} cover points, {self.seconds:.1f} s"
             gaps: dict[str, list[str]] = {}

@@ -22,11 +22,12 @@ def run_watched(
     env: Mapping[str, str],
     patience: float,
     pulse: Callable[[], object] = lambda: None,
+    lead: float = 0,
 ) -> tuple[int | None, str]:
     """Give the exit status and the end of the output.
 
     The program is killed, and its status is None, once `pulse()` has not changed for `patience`
-    seconds.
+    seconds. It has `lead` seconds more until the first change.
     """
     try:
         process = subprocess.Popen(
@@ -45,7 +46,7 @@ def run_watched(
     with process:
         reader.start()
         try:
-            status = _wait(process, patience, pulse)
+            status = _wait(process, patience, pulse, lead)
         finally:
             if process.poll() is None:
                 with suppress(ProcessLookupError):
@@ -55,9 +56,9 @@ def run_watched(
 
 
 def _wait(
-    process: subprocess.Popen[bytes], patience: float, pulse: Callable[[], object]
+    process: subprocess.Popen[bytes], patience: float, pulse: Callable[[], object], lead: float
 ) -> int | None:
-    last, since = pulse(), time.monotonic()
+    last, since = pulse(), time.monotonic() + lead
     while time.monotonic() - since < patience:
         with suppress(subprocess.TimeoutExpired):
             return process.wait(0.25)

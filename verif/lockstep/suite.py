@@ -3,17 +3,21 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ...spec.config import Config
-from ...spec.errors import InputError, InputWarning
+from ...sim.given import GivenVerilog, read_verilog
+from ...spec.config import TOPS, Config
+from ...spec.errors import GridloomError, InputError, InputWarning
 from ...spec.progress import Progress, silent
 from .bench import Bench
 from .job import SIMULATORS, Job, Outcome
-from .manifest import read_manifest
+from .reports import write_reports
 from .runner import run_job
 from .units import bench_of, unit_name, unit_names
+
+_INTERRUPTED = "the run was interrupted, or is still under way"
 
 
 def verify(
@@ -22,7 +26,9 @@ def verify(
     config: Config | None = None,
     case: str | None = None,
     verilog: str | Path | None = None,
-    simulator: str = "icarus",
+    libraries: Iterable[str | Path] = (),
+    untimed: bool = False,
+    simulator: str | None = None,
     seed: int = 1,
     length: float = 1,
     out: str | Path = "gridloom-out/verify",
@@ -32,36 +38,80 @@ def verify(
 
     No `units` means all. Each runs on its bench's own cases, or only on the one named `case`;
     those that are built from a configuration run on `config` instead, if it is given. Without
-    `units`, those that it does not suit are left out, with an `InputWarning`. `verilog` is a file
-    to check as the top, with the configuration in its manifest. `length` multiplies the cycles of
-    each run, and a failure's waveform goes into `out`.
+    `units`, those that it does not suit are left out, with an `InputWarning`. `length` multiplies
+    the cycles of each run.
+
+    `verilog` is an edit or a netlist to check as the top, with the configuration in its manifest.
+    `libraries` are Verilog or Liberty files with the modules that it uses. `untimed` checks only a
+    top's protocols and schedule. The `simulator` is "icarus" or, by default for a netlist,
+    "verilator".
+
+    `out` gets a failure's waveform, and `junit.xml`, `coverage.json` and `coverage.md`. Those are
+    true at any moment, so they also tell of an error or an interruption.
 
     Raises `InputError` for a request or Verilog that cannot be run, and `ToolError` for a missing
     simulator or compiler. A failed check raises nothing: look at `Outcome.passed`.
     """
-    if simulator not in SIMULATORS:
+    out = Path(out)
+    try:
+        _check(simulator, length)
+        given = None if verilog is None else read_verilog(verilog, libraries)
+        if libraries and not given:
+            raise InputError("libraries belong to a Verilog file; give one")
+        names = list(dict.fromkeys(map(unit_name, units)))
+        if untimed and not given:
+            if parts := [name for name in names if name not in TOPS]:
+                raise InputError(f"only a top can be checked untimed, and '{parts[0]}' is none")
+            names = names or _suitable_units(TOPS, config)
+        if given:
+            jobs = [_given_job(given, names, config or case)]
+        else:
+            jobs = _own_jobs(names or _suitable_units(unit_names(), config), config, case)
+    except GridloomError as error:
+        with suppress(InputError):  # the first error is the one to tell
+            write_reports(out, [], [], str(error))
+        raise
+    simulator = simulator or ("verilator" if given and given.sources.is_netlist else "icarus")
+    jobs = [replace(job, simulator=simulator, seed=seed, length=length) for job in jobs]
+    jobs = [replace(job, untimed=untimed, line_coverage=True) for job in jobs]
+    write_reports(out, jobs, [], _INTERRUPTED, given)
+    return _run_jobs(jobs, given, out, progress)
+
+
+def _run_jobs(
+    jobs: list[Job], given: GivenVerilog | None, out: Path, progress: Progress
+) -> Iterator[Outcome]:
+    outcomes: list[Outcome] = []
+    for job in jobs:
+        try:
+            outcomes.append(run_job(job, out, progress=progress))
+        except GridloomError as error:
+            write_reports(out, jobs, outcomes, str(error), given)
+            raise
+        write_reports(out, jobs, outcomes, _INTERRUPTED, given)
+        yield outcomes[-1]
+
+
+def _check(simulator: str | None, length: float) -> None:
+    if simulator not in (None, *SIMULATORS):
         raise InputError(f"unknown simulator '{simulator}'; choose from {', '.join(SIMULATORS)}")
     if not 0 < length < math.inf:
         raise InputError(f"length = {length} must be a number above 0")
-    names = list(dict.fromkeys(map(unit_name, units)))
-    if verilog is None:
-        jobs = _own_jobs(names or _suitable_units(config), config, case)
-    elif config or case:
+
+
+def _given_job(given: GivenVerilog, units: list[str], machine: object) -> Job:
+    if machine:
         raise InputError("a Verilog file takes its configuration from its manifest; give no other")
-    else:
-        top, config = read_manifest(Path(verilog))
-        if names not in ([], [top]):
-            raise InputError(f"a Verilog file is checked as its top, '{top}'; name no other unit")
-        bench_of(top).check(config)
-        jobs = [Job(top, config=config, verilog=Path(verilog))]
-    jobs = [replace(job, simulator=simulator, seed=seed, length=length) for job in jobs]
-    return (run_job(job, out, progress=progress) for job in jobs)
+    if units not in ([], [given.top]):
+        raise InputError(f"a Verilog file is checked as its top, '{given.top}'; name no other unit")
+    bench_of(given.top).check(given.config)
+    return Job(given.top, config=given.config, verilog=given.path, libraries=given.libraries)
 
 
-def _suitable_units(config: Config | None) -> list[str]:
+def _suitable_units(candidates: Iterable[str], config: Config | None) -> list[str]:
     """All but those that cannot be built from the configuration, or would take too long."""
     units, left_out = [], dict[str, list[str]]()
-    for unit in unit_names():
+    for unit in candidates:
         if reason := config and _objection(bench_of(unit), config):
             left_out.setdefault(reason, []).append(unit)
         else:

@@ -44,8 +44,15 @@ def bench_of(unit: str) -> type[Bench]:
 
 def bench_for(job: Job) -> Bench:
     """The bench, on the job's case and seed."""
-    bench = bench_of(job.unit)
+    bench = _untimed_bench(job.unit) if job.untimed else bench_of(job.unit)
     return bench(job.config or bench.cases[job.case], job.seed)
+
+
+def _untimed_bench(top: str) -> type[Bench]:
+    from ..untimed.gpu import UntimedGpu
+    from ..untimed.scheduler import UntimedScheduler
+
+    return UntimedGpu if top == "gpu" else UntimedScheduler
 
 
 def _modules() -> dict[str, Path]:

@@ -43,6 +43,17 @@ def differences(
                 yield _difference(field.label, sample[field.bits], number)
 
 
+def unknowns(outputs: Iterable[Wire], sample: str) -> Iterator[str]:
+    """Each output that has an X or a Z, other than in a payload that is not valid."""
+    for wire in outputs:
+        parts = [(field.label, sample[field.bits]) for field in wire.fields]
+        if wire.valid and (valid := sample[wire.valid.bits]) != "1":
+            parts = [(wire.valid.name, valid)]
+        for label, bits in parts:
+            if bits.strip("01"):
+                yield f"port {label} is {len(bits)}'b{bits.lower()}"
+
+
 def encode(wire: Wire, value: Any, noise: Random) -> dict[str, int]:
     """The pins' numbers for an input's value. Bits that mean nothing are random."""
     if wire.index is not None:

@@ -14,11 +14,13 @@ from ...spec.errors import InputError, ToolError
 from .job import Job, Outcome
 from .process import run_watched
 from .simulators import Simulation
-from .wrapper import WRAPPER, WRONG_WIDTH
+from .wrapper import REFUSAL, WRAPPER
 
 JOB_FILE, PROGRESS_FILE, OUTCOME_FILE = "job.pickle", "progress.txt", "outcome.pickle"
 
 _LOG_LINES = 12
+_LOADING = 10
+"""Times the patience, for a simulator to load a large netlist."""
 
 
 class Workplace:
@@ -40,19 +42,27 @@ class Workplace:
     def simulate(self, show: Callable[[int], None], *, waves: bool = False) -> Outcome:
         """Run it once, calling `show` with the cycle from time to time."""
 
-        def pulse() -> int:
+        progress = self.path / PROGRESS_FILE
+        progress.unlink(missing_ok=True)
+
+        def pulse() -> tuple[int, bool]:
             with suppress(OSError, ValueError):  # not yet written, or just being written
-                self._cycles = int((self.path / PROGRESS_FILE).read_text())
+                self._cycles = int(progress.read_text())
             show(self._cycles)
-            return self._cycles
+            return self._cycles, progress.exists()
 
         command = self._simulation.command(self._job.seed, waves)
         status, log = run_watched(
-            command, cwd=self.path, env=_environment(), patience=self._patience, pulse=pulse
+            command,
+            cwd=self.path,
+            env=_environment(),
+            patience=self._patience,
+            pulse=pulse,
+            lead=_LOADING * self._patience,
         )
         self.hung, lines = status is None, log.strip().splitlines()
-        if wrong := [line.partition(" ")[2] for line in lines if line.startswith(WRONG_WIDTH)]:
-            raise InputError("; ".join(wrong), self._job.verilog)
+        if wrong := [line.partition(" ")[2] for line in lines if line.startswith(REFUSAL)]:
+            raise InputError("; ".join(wrong[:_LOG_LINES]), self._job.verilog)
         if (self.path / OUTCOME_FILE).exists():
             return pickle.loads((self.path / OUTCOME_FILE).read_bytes())
         if self.hung:
@@ -61,7 +71,7 @@ class Workplace:
             ]
         else:
             cause = ["the simulator stopped before the bench had ended", *lines[-_LOG_LINES:]]
-        failure = f"cycle {pulse()} or later: " + "\n".join(cause)
+        failure = f"cycle {pulse()[0]} or later: " + "\n".join(cause)
         return Outcome(job=self._job, cycles=self._cycles, failure=failure)
 
 

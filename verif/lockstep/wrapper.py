@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from .ports import Pin
 
 WRAPPER = "gridloom_bench"
-WRONG_WIDTH = "gridloom: port "
+REFUSAL = "gridloom: "
+"""Leads a line in which the wrapper, or a cell's model, says that it cannot run."""
 
 
 def wrapper_text(module: str, pins: Sequence[Pin]) -> str:
@@ -18,7 +19,7 @@ def wrapper_text(module: str, pins: Sequence[Pin]) -> str:
     # A simulator pads or cuts a port of another width, with a warning at most.
     widths = "".join(
         f"    if ($bits(unit.{pin.name}) != {pin.width}) begin\n"
-        f'      $display("{WRONG_WIDTH}{pin.name} has %0d bits instead of {pin.width}", '
+        f'      $display("{REFUSAL}port {pin.name} has %0d bits instead of {pin.width}", '
         f"$bits(unit.{pin.name}));\n"
         "      $finish;\n"
         "    end\n"

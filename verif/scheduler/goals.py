@@ -8,7 +8,7 @@ from ...spec.config import Config
 from ...spec.resources import capacity
 from ..lockstep import Bench
 from .faults import BAD_LIST, IMAGE_FAULTS
-from .launch_goals import LaunchGoals
+from .launch_goals import SEEN, LaunchGoals
 from .launcher.plans import OF_A_GRAPH, SPAWN_FAULTS, why_not
 from .machines import too_few_tags, without_dats, without_maestro
 from .programs import Program, edge_count
@@ -35,6 +35,8 @@ _OVERFLOWS = {
     "a streamed list": lambda core: core.dats.status.streamed,
 }
 NEED_A_LARGE_GRAPH = {"the node ring wraps", "the edge ring wraps", *_OVERFLOWS}
+INSIDE = {CROWD, _MEETING, _ASIDE, *_OVERFLOWS, *SEEN}
+"""The points that `Goals.see` finds inside the model."""
 
 
 class Goals:

@@ -16,7 +16,7 @@ _WITHDRAWN, _BESIDE = "a preemption withdraws a block", "both engines offer a bl
 _VOIDED, _HELD = "a full backlog drops a list", "a full backlog holds up a retirement"
 _MISSED, _EVICTED = "a list is not in its buffer", "a line of counters is evicted"
 
-_SEEN: dict[str, Callable[[Any], object]] = {
+SEEN: dict[str, Callable[[Any], object]] = {
     _EARLY: lambda core: core.taken and not core.commands.leading >> core.taken.slot & 1,
     _STREAMS: lambda core: (core.commands.leading & core.commands.started).bit_count() > 1,
     _WITHDRAWN: lambda core: (
@@ -37,14 +37,14 @@ class LaunchGoals:
     def __init__(self, bench: Bench) -> None:
         self._bench, config = bench, bench.case
         settings = [_setting(key, value) for key, values in _KEYS.items() for value in values]
-        self.names = [_PRELAUNCH, _STAMPS, *settings, *_SEEN]
+        self.names = [_PRELAUNCH, _STAMPS, *settings, *SEEN]
         for name in self.names:
             bench.cover(name, waive=without_maestro(config) or _why_not(name, config))
 
     def see(self, core: Any) -> None:
         """Look at a cycle of the core's model."""
         if core.has_maestro and core.commands.busy:
-            for name, reached in _SEEN.items():
+            for name, reached in SEEN.items():
                 if reached(core):
                     self._bench.hit(name)
 

@@ -25,6 +25,8 @@ class LaunchLog:
         self.launches, self.dispatched = launches, 0
         self.cycle = 0
         """Since the doorbell. The bench keeps it."""
+        self.sees_placer = True
+        """No stage of unknown length lies between the bench and the scheduler."""
         self._config = replace(launches.config, launch_cycles=launch_latency)
         self._graph = launches.beside and Schedule(launches.config, launches.beside, level_bound)
         self._steps = len(launches.workload.issue.steps)
@@ -95,8 +97,9 @@ class LaunchLog:
             if not (
                 1 < admitted < first_placed - self._config.launch_cycles
                 and first_placed <= min(starts)
-                and max(first_placed, before_last + 1) <= last_placed <= max(starts)
-                and max(ends) < completed < self.cycle
+                and first_placed <= last_placed <= max(starts)
+                and last_placed < completed < self.cycle
+                and (not self.sees_placer or (before_last < last_placed and max(ends) < completed))
             ):
                 raise CheckError(
                     f"launch {launch} has the stamps {stamps}, but its blocks started in cycles "

@@ -17,7 +17,7 @@ from .plans import SPAWN_FAULTS, Plan
 
 _GRIDS: list[int] = [Spawn.ORDERED, Spawn.DETACHED, Spawn.TAIL]
 _CHILDREN = _GRIDS[:2]
-_LAST_WORD = "a spawn as its block retires"
+LAST_WORD = "a spawn as its block retires"
 _STOPPED = Plan(plans.QUIET, 0, 0, 0)
 _UNHEARD = (plans.STRAY, plans.MISALIGNED, plans.OF_A_GRAPH)
 """These spawns hold no launch open, so their blocks stay until the error has come."""
@@ -38,7 +38,7 @@ class Spawner:
         self.stop()
         bench.drive("spawn", self._spawn)
         plans.declare_points(bench, launcher)
-        bench.cover(_LAST_WORD)
+        bench.cover(LAST_WORD)
 
     def begin(self, plan: Plan, words: dict[int, int], *, serial: bool, slack: int = 0) -> None:
         """Take up a run in the memory `words`. `nesting_depth` may be `slack` above the plan's."""
@@ -100,7 +100,7 @@ class Spawner:
     def retire(self, tag: int) -> Grid:
         self.provoked |= self.ledger.running[tag].waiting
         if self._fired and self._fired.tag == tag:
-            self._bench.hit(_LAST_WORD)
+            self._bench.hit(LAST_WORD)
         return self.ledger.retire(tag)
 
     def step(self) -> None:

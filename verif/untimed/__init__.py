@@ -1,0 +1,1 @@
+"""The tops' benches without a cycle model, for Verilog whose timing has been changed."""
