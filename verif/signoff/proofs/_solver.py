@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
+from signal import SIGXCPU
 
 from ....host.native.cache import cached_build
 from ....rtl_gen.yosys import yosys_folder
@@ -37,6 +38,7 @@ read_verilog -DGRIDLOOM_STRICT_RAM unit.v
 read_rtlil harness.il
 hierarchy -check -top harness
 proc -norom -noopt
+{cuts}
 memory_collect
 memory_map
 setundef -anyseq
@@ -63,23 +65,28 @@ class Answer:
 
 
 class UndecidedError(Exception):
-    """The solver ran out of time."""
+    """The solver ran out of time. The argument lists the assertions that it left open."""
 
 
 def solve(
     files: Mapping[str, str],
     *,
+    cuts: str,
     edits: str,
     engine: str,
     depth: int | None,
     seconds: int,
     trace: Path | None = None,
 ) -> Answer:
-    """Check `harness.il` around `unit.v`, after Yosys's `edits`. `trace` gets a failure."""
+    """Check `harness.il` around `unit.v`. `trace` gets a failure's waveform.
+
+    `cuts` and `edits` are Yosys's commands before and after it flattens the two.
+    """
     job = _JOB.format(
         options="mode prove" if depth is None else f"mode bmc\ndepth {depth}",
         trace="on" if trace else "off",
         engine=engine,
+        cuts=cuts,
         edits=edits,
     )
 
@@ -109,7 +116,7 @@ def _run(folder: Path, seconds: int, *, traced: bool) -> Answer:
         "PYTHONPATH": str(sby / "share/python3"),
         "YOSYS": shlex.join([*python, str(Path(__file__).with_name("_yosys.py"))]),
         # The limit is on CPU time, so that a busy machine gives the same answer.
-        "ABC": f"ulimit -c 0; ulimit -t {seconds}; {abc}",
+        "ABC": f"ulimit -c 0; ulimit -S -t {seconds}; {abc}",
         "WITNESS": shlex.join([*python, str(sby / "witness.py")]) if traced else "true",
     }
     with (folder / "log").open("w") as file:
@@ -127,15 +134,22 @@ def _run(folder: Path, seconds: int, *, traced: bool) -> Answer:
 
     status = re.search(r"DONE \((\w+),", log)
     if not status or status[1] == "ERROR":
-        if spent >= seconds:
-            raise UndecidedError(f"no answer in {seconds} CPU seconds")
+        if re.search(rf"returncode=(-{SIGXCPU:d}|{128 + SIGXCPU})\)", log):
+            proved = {int(output) for output in re.findall(r"Proved output +(\d+)", log)}
+            raise UndecidedError([c for n, c in enumerate(_cells(folder)) if n not in proved])
         logs = "\n".join(path.read_text() for path in sorted(folder.glob("job/model/*.log")))
         errors = re.findall(r"^(?:ERROR|Warning: (?:Wire|multiple|found)).*", logs, re.MULTILINE)
         raise ToolError("SymbiYosys failed:\n" + "\n".join([*log.splitlines()[-8:], *errors[:8]]))
-    cells = json.loads((folder / "job/model/design_aiger.ywa").read_text())["asserts"]
+    cells = _cells(folder)
     found = re.findall(r"Output +(\d+) (?:of miter .* )?was asserted in frame +(\d+)", log)
-    broken = {cells[int(output)][-1].lstrip("\\"): int(cycle) for output, cycle in found}
+    broken = {cells[int(output)]: int(cycle) for output, cycle in found}
     return Answer(status[1] == "PASS" and not broken, broken, round(spent, 1))
+
+
+def _cells(folder: Path) -> list[str]:
+    """The assertion behind each of the solver's outputs."""
+    paths = json.loads((folder / "job/model/design_aiger.ywa").read_text())["asserts"]
+    return [path[-1].lstrip("\\") for path in paths]
 
 
 def _sby_folder() -> Path:

@@ -11,7 +11,7 @@ from amaranth.lib import wiring
 
 from ....rtl_gen.verilog import port_name
 
-Kind = Literal["assumption", "assertion", "lemma", "cover"]
+Kind = Literal["assumption", "assertion", "lemma", "cover", "hint"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Statement:
     kind: Kind
     name: str
     signal: Signal
+    step: int
 
 
 class Harness:
@@ -29,11 +30,14 @@ class Harness:
     that is made inside `with m.If` applies only there.
     """
 
-    def __init__(self, signature: wiring.Signature) -> None:
+    def __init__(self, signature: wiring.Signature, induction: int | None = None) -> None:
         self.m = Module()
         self.unit: Any = signature.create(path=("port",))
         self.statements: list[Statement] = []
         self.probes: dict[str, Signal] = {}
+        self.cuts: list[str] = []
+        self.steps = [induction]
+        """For each step, the depth of its induction, or none for the proof's `prover`."""
         self._signature = signature
         self._free: list[Signal] = []
         self._constants: list[tuple[Value, Value]] = []
@@ -53,6 +57,21 @@ class Harness:
     def cover(self, name: str, condition: Any) -> None:
         """What must be possible under the assumptions."""
         self._state("cover", name, condition)
+
+    def hint(self, name: str, condition: Any) -> None:
+        """Narrows the search for covers and faults, to make it quick. No proof relies on it."""
+        self._state("hint", name, condition)
+
+    def then(self, induction: int | None = None) -> None:
+        """What follows is proved in a run of its own, which may rely on all that went before.
+
+        The solver is quick to confirm wide lemmas by induction, and slow to discover them again.
+        """
+        self.steps.append(induction)
+
+    def cut(self, *paths: str) -> None:
+        """Let these parts of the unit give any outputs: `loader`, `lanes.float_unit*`."""
+        self.cuts += paths
 
     def progress(self, name: str, waiting: Any, *, fair: Sequence[Any], rounds: int) -> None:
         """`waiting` does not stay high for ever, if each of `fair` is high again and again.
@@ -100,16 +119,21 @@ class Harness:
     def names(self, kind: Kind) -> list[str]:
         return list(dict.fromkeys(s.name for s in self.statements if s.kind == kind))
 
-    def to_rtlil(self, present: Collection[str]) -> str:
+    def to_rtlil(self, present: Collection[str], induction: int | None = None) -> str:
         """The module `harness`, around a module `unit` that has the `present` ports.
 
         Statement *n* is the `$assume` or `$assert` cell `KIND_n`. A cover asserts its opposite.
+        For the step of an `induction` there is no reset. `KIND_n_before` assumes an assertion for
+        so many cycles, which `age` counts, and `KIND_n` asserts it in the next.
         """
         top = Module()
         top.domains.sync = sync = ClockDomain()
         top.submodules.rules = self.m
         started = Signal(reset_less=True)
-        top.d.sync += started.eq(1)
+        age = Signal(range((induction or 0) + 1), name="induction_age", reset_less=True)
+        top.d["comb" if induction else "sync"] += started.eq(1)
+        top.d.sync += age.eq(age + 1)
+        due = age == induction if induction else started
         top.d.comb += sync.rst.eq(~started)
         for signal, chosen in self._constants:
             top.d.sync += signal.eq(Mux(started, signal, chosen))
@@ -119,11 +143,14 @@ class Harness:
             ports.append(("i" if member.flow == wiring.In else "o", port_name(path), value))
         top.submodules.unit = Instance("unit", *(port for port in ports if port[1] in present))
         for index, statement in enumerate(self.statements):
-            top.submodules[f"{statement.kind}_{index}"] = Instance(
-                "$assume" if statement.kind == "assumption" else "$assert",
-                i_A=~statement.signal if statement.kind == "cover" else statement.signal,
-                i_EN=started,
-            )
+            cell = f"{statement.kind}_{index}"
+            holds = ~statement.signal if statement.kind == "cover" else statement.signal
+            if statement.kind in ("assumption", "hint"):
+                top.submodules[cell] = Instance("$assume", i_A=holds, i_EN=started)
+            else:
+                top.submodules[cell] = Instance("$assert", i_A=holds, i_EN=due)
+                if induction:
+                    top.submodules[f"{cell}_before"] = Instance("$assume", i_A=holds, i_EN=~due)
         # Amaranth makes an input of each of these that nothing drives.
         outer = [value for way, name, value in ports if way == "i" and name != "rst"]
         outer += [*self._free, *self.probes.values()]
@@ -136,4 +163,4 @@ class Harness:
             raise ValueError(f"the {kind} {name!r} has {len(value)} bits, and not one")
         signal = Signal(name=f"{kind}_{len(self.statements)}_holds", init=kind != "cover")
         self.m.d.comb += signal.eq(value)
-        self.statements.append(Statement(kind, name, signal))
+        self.statements.append(Statement(kind, name, signal, len(self.steps) - 1))

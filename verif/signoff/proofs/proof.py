@@ -58,6 +58,10 @@ class Proof:
     """The CPU time that one run of the solver may take."""
     prover: str = "scorr; dc2; pdr"
     """ABC's commands for an unbounded proof. The last is `pdr`, with any options."""
+    induction: int | None = None
+    """Instead of `prover`, show that what holds for so many cycles holds in the next."""
+    searcher: str = "bmc3"
+    """The same as `prover`, for induction and all that is bounded. The last is `bmc3`."""
 
     def __post_init__(self) -> None:
         if not self.faults:

@@ -3,15 +3,19 @@
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from amaranth import Value
 
 from ....rtl_gen.verilog import to_netlist, to_verilog
-from ._solver import UndecidedError, solve
-from .harness import Harness, Kind
+from ._solver import Answer, UndecidedError, solve
+from .harness import Harness, Kind, Statement
 from .proof import Fault, Proof
+
+_Role = Literal["checked", "assumed", "dropped"]
 
 # A planted fault changes the design for every thread.
 _ELABORATING = threading.Lock()
@@ -42,37 +46,50 @@ class _Model:
             with fault.planted() if fault else nullcontext():
                 design = proof.design()
                 netlist = to_netlist(design, "unit")
-            self.harness = Harness(design.signature)
+            self.harness = Harness(design.signature, proof.induction)
             proof.harness(self.harness)
-            self.files = {
-                "unit.v": to_verilog(design, "unit", netlist),
-                "harness.il": self.harness.to_rtlil(
-                    netlist["unit"].inputs | netlist["unit"].outputs
-                ),
-            }
+            self._verilog = to_verilog(design, "unit", netlist)
+            ports = netlist["unit"].inputs | netlist["unit"].outputs
+            depths = {None} if fault else {None, *self.harness.steps}
+            self._rtlil = {depth: self.harness.to_rtlil(ports, depth) for depth in depths}
         self._seconds = proof.seconds
 
     def search(
-        self, *kinds: Kind, engine: str, depth: int | None, trace: Path | None = None
-    ) -> tuple[bool, dict[str, int], float]:
-        """Whether the statements of these kinds hold, when any failed, and the CPU seconds."""
-        edits = [f"delete c:{k}_*" for k in ("assertion", "lemma", "cover") if k not in kinds]
-        for path, probe in self.harness.probes.items():
+        self,
+        role: Callable[[Statement], _Role],
+        engine: str,
+        depth: int | None,
+        trace: Path | None = None,
+        induction: int | None = None,
+    ) -> Answer:
+        """Try to break the statements that are to be checked. The answer has their names."""
+        harness = self.harness
+        cells = {f"{s.kind}_{n}": s for n, s in enumerate(harness.statements)}
+        commands = {"dropped": "delete", "assumed": "chformal -assert2assume"}
+        edits = [
+            f"{commands[role(statement)]} c:{cell}" + f" c:{cell}_before" * bool(induction)
+            for cell, statement in cells.items()
+            if statement.kind != "assumption" and role(statement) != "checked"
+        ]
+        if induction:
+            edits.append("setattr -unset init w:* w:induction_age %d")
+        for path, probe in harness.probes.items():
             wire = Value.cast(probe).name
             edits += [f"delete -port w:{wire}", f"connect -nomap -nounset -set {wire} unit.{path}"]
-        answer = solve(
-            self.files,
-            edits="\n".join(edits),
-            engine=engine,
-            depth=depth,
-            seconds=self._seconds,
-            trace=trace,
-        )
-        broken = {
-            self.harness.statements[int(cell.rpartition("_")[2])].name: cycle
-            for cell, cycle in answer.broken.items()
-        }
-        return answer.held, broken, answer.seconds
+        try:
+            answer = solve(
+                {"unit.v": self._verilog, "harness.il": self._rtlil[induction]},
+                cuts="\n".join(f"cutpoint unit_{path.replace('.', '_')}" for path in harness.cuts),
+                edits="\n".join(edits),
+                engine=engine,
+                depth=depth,
+                seconds=self._seconds,
+                trace=trace,
+            )
+        except UndecidedError as error:
+            names = dict.fromkeys(f"'{cells[cell].name}'" for cell in error.args[0])
+            raise UndecidedError(", ".join(names)) from None
+        return replace(answer, broken={cells[c].name: at for c, at in answer.broken.items()})
 
 
 def run_proof(proof: Proof, out: Path, say: Callable[[str], None] = lambda line: None) -> Result:
@@ -106,39 +123,56 @@ def run_proof(proof: Proof, out: Path, say: Callable[[str], None] = lambda line:
                 say(f"{proof.name}: {step}, {result.seconds:.0f} s: {result.faults[fault.name]}")
     except UndecidedError as error:
         result.seconds += proof.seconds
-        result.failures.append(f"{step}: {error}")
+        result.failures.append(f"{step}: no answer in {proof.seconds} CPU seconds on {error}")
     result.failures = [f"{proof.name}: {failure}" for failure in result.failures]
     return result
 
 
 def _prove(proof: Proof, model: _Model, result: Result, trace: Path) -> None:
+    def role(step: int, statement: Statement) -> _Role:
+        if statement.kind in ("cover", "hint") or statement.step > step:
+            return "dropped"
+        return "checked" if statement.step == step else "assumed"
+
     trace.unlink(missing_ok=True)
-    engine = proof.prover if proof.depth is None else "bmc3"
-    result.proved, broken, seconds = model.search(
-        "assertion", "lemma", engine=engine, depth=proof.depth, trace=trace
-    )
-    result.seconds += seconds
-    result.failures += [f"'{name}' fails in cycle {at}: see {trace}" for name, at in broken.items()]
-    if not result.proved and not broken:
-        result.failures.append("the solver gave up")
+    steps = {s.step for s in model.harness.statements if s.kind in ("assertion", "lemma")}
+    for step in sorted(steps):
+        induction = None if proof.depth else model.harness.steps[step]
+        depth = induction + 1 if induction else proof.depth
+        engine = proof.searcher if depth else proof.prover
+        # An induction's base, from reset, and then its step.
+        for unreset in dict.fromkeys([None, induction]):
+            answer = model.search(partial(role, step), engine, depth, trace, unreset)
+            result.seconds += answer.seconds
+            for name, cycle in answer.broken.items():
+                fate = "does not follow by induction" if unreset else f"fails in cycle {cycle}"
+                result.failures.append(f"'{name}' {fate}: see {trace}")
+            if not answer.held:
+                result.failures += [] if answer.broken else ["the solver gave up"]
+                return
+    result.proved = True
 
 
 def _reach(proof: Proof, model: _Model, result: Result) -> None:
     depth = proof.depth or proof.reach
-    _, reached, seconds = model.search("cover", engine="bmc3 -a -x", depth=depth)
-    result.seconds += seconds
-    result.covers.update(reached)
+    answer = model.search(_only("cover"), f"{proof.searcher} -a -x", depth)
+    result.seconds += answer.seconds
+    result.covers.update(answer.broken)
     result.failures += [
         f"the cover '{name}' is not reached in {depth} cycles"
         for name in result.covers
-        if name not in reached
+        if name not in answer.broken
     ]
 
 
 def _refute(proof: Proof, fault: Fault, result: Result) -> None:
     depth = proof.depth or proof.reach
-    _, broken, seconds = _Model(proof, fault).search("assertion", engine="bmc3", depth=depth)
-    result.seconds += seconds
-    result.faults[fault.name] = next(iter(broken), None)
-    if not broken:
+    answer = _Model(proof, fault).search(_only("assertion"), proof.searcher, depth)
+    result.seconds += answer.seconds
+    result.faults[fault.name] = next(iter(answer.broken), None)
+    if not answer.broken:
         result.failures.append(f"the fault '{fault.name}' is not refuted in {depth} cycles")
+
+
+def _only(kind: Kind) -> Callable[[Statement], _Role]:
+    return lambda statement: "checked" if statement.kind in (kind, "hint") else "dropped"

@@ -2,6 +2,10 @@
 
 from functools import partial
 
+from amaranth import Cat
+from amaranth.lib.data import StructLayout
+
+from ....hw.bus.arbiter import Arbiter
 from ....hw.fifo import Fifo
 from ....hw.streams import fires
 from .harness import Harness
@@ -26,23 +30,48 @@ def _queue(h: Harness, depth: int) -> None:
     h.cover("a full queue drains", h.ever(one.ahead == depth) & h.unit.empty)
 
 
-_EARLY_READ = Fault(
-    "reads a word as it is written",
-    Fifo.elaborate,
-    "stored = newest != oldest",
-    "stored = (newest != oldest) | fires(self.i)",
-)
-_OVERWRITES = Fault(
-    "writes while full", Fifo.elaborate, "ram.write.eq(fires(self.i))", "ram.write.eq(self.i.valid)"
-)
+def _arbiter(h: Harness) -> None:
+    clients, granted = h.unit.requests, h.unit.granted
+    winners = [fires(client) for client in clients]
+    stream(h, h.check, "granted", granted)
+    h.check("one request fires with each grant, and none without", sum(winners) == fires(granted))
+    for n, client in enumerate(clients):
+        stream(h, h.assume, "requests", client)
+        h.check("a grant has its request's payload", ~winners[n] | (granted.p == client.p))
+        waits = client.valid & ~client.ready
+        h.progress("no client starves", waits, fair=[granted.ready], rounds=len(clients))
+        h.cover(f"client {n} wins against all", winners[n] & Cat(c.valid for c in clients).all())
+
+
+_QUEUE_FAULTS = [
+    Fault(
+        "reads a word as it is written",
+        Fifo.elaborate,
+        "stored = newest != oldest",
+        "stored = (newest != oldest) | fires(self.i)",
+    ),
+    Fault("writes while full", Fifo.elaborate, "write.eq(fires(self.i))", "write.eq(self.i.valid)"),
+]
 
 PROOFS = [
+    Proof("queue", "4 items", partial(Fifo, 2, depth=4), partial(_queue, depth=4), _QUEUE_FAULTS),
     Proof(
-        "queue_fast_ready" if fast else "queue",
-        "4 items of 2 bits",
-        partial(Fifo, 2, depth=4, fast_ready=fast),
+        "queue_fast_ready",
+        "4 items",
+        partial(Fifo, 2, depth=4, fast_ready=True),
         partial(_queue, depth=4),
-        [_OVERWRITES if fast else _EARLY_READ],
-    )
-    for fast in (False, True)
+        [Fault("stays full", Fifo.elaborate, "(full | fills) & ~ram.read", "full | fills")],
+    ),
+    Proof(
+        "arbiter",
+        "3 clients",
+        partial(Arbiter, StructLayout({"word": 2}), clients=3),
+        _arbiter,
+        [
+            Fault("drops an offer", Arbiter.elaborate, "is_free(self.granted) & ", ""),
+            Fault(
+                "has a favourite", Arbiter.elaborate, "(m, asking, turn)", "(m, asking, turn & 0)"
+            ),
+        ],
+    ),
 ]

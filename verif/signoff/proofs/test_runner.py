@@ -113,6 +113,44 @@ def test_a_lemma_is_proved_and_refutes_no_fault(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("false", ["first", "second"])
+def test_each_step_is_proved_without_the_later_ones(tmp_path, false):
+    def steps(h):
+        h.lemma("first", h.unit.count < (5 if false == "first" else 6))
+        h.then()
+        h.check("second", h.unit.count < 5)
+
+    assert f"'{false}' fails in cycle 6" in run_proof(dial(steps), tmp_path).failures[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rule", "induction", "failure"),
+    [
+        (lambda h: h.past(h.unit.count) != 7, 1, None),
+        (lambda h: h.past(h.past(h.unit.count)) != 7, 1, "does not follow by induction"),
+        (lambda h: h.past(h.past(h.unit.count)) != 7, 2, None),
+        (lambda h: h.unit.count != 4, 2, "does not follow by induction"),
+        (lambda h: h.unit.count != 0, 2, "fails in cycle 1"),
+    ],
+)
+def test_an_induction_needs_its_base_and_its_step(tmp_path, rule, induction, failure):
+    result = run_proof(dial(lambda h: h.check("it", rule(h)), induction=induction), tmp_path)
+    assert [text.partition(": see")[0] for text in result.failures] == (
+        [f"dial: 'it' {failure}"] if failure else []
+    )
+
+
+@pytest.mark.slow
+def test_a_hint_narrows_the_covers_and_not_the_proof(tmp_path):
+    def idle(h):
+        h.hint("idle", ~h.unit.step)
+
+    assert "is not reached" in run_proof(dial(idle), tmp_path).failures[0]
+    assert not run_proof(dial(idle, lambda h: h.check("0", h.unit.count == 0)), tmp_path).proved
+
+
+@pytest.mark.slow
 def test_running_out_of_time_is_no_pass(tmp_path):
     def far(h):
         ticks = Signal(40)
@@ -121,7 +159,9 @@ def test_running_out_of_time_is_no_pass(tmp_path):
 
     result = run_proof(dial(far, seconds=1), tmp_path)
     assert not result.proved
-    assert result.failures == ["dial: the assertions: no answer in 1 CPU seconds"]
+    assert result.failures == [
+        "dial: the assertions: no answer in 1 CPU seconds on 'false, but only after years'"
+    ]
 
 
 def test_a_fault_whose_text_has_gone_is_an_error():
