@@ -65,7 +65,9 @@ def program_options(command: Callable[..., None]) -> Callable[..., None]:
         flags = [word for text in nvcc_flags for word in _words(text)]
         flags += [f"-I{folder}" for folder in includes] + [f"-D{macro}" for macro in macros]
         arguments = click.get_current_context().meta[_ARGUMENTS]
-        program = ProgramOptions(arguments, tuple(flags), launches, budget, any_status)
+        program = ProgramOptions(
+            arguments, tuple(flags), launches=launches, budget=budget, any_status=any_status
+        )
         command(program=program, **others)
 
     return with_program

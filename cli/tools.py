@@ -22,7 +22,7 @@ def tools(action: str | None, if_missing: bool) -> None:
 
     if action == "install" and not (if_missing and tools.find_verilator() and tools.find_icarus()):
         with showing_progress() as progress:
-            tools.install(progress)
+            tools.install(progress=progress)
 
     rows = []
     for name, require in (

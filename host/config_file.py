@@ -10,6 +10,8 @@ from ..spec.errors import InputError
 from ..spec.schedulers import with_seer
 from .toml_file import parse, read_text
 
+__all__ = ["load_config"]
+
 _FORMAT = 1
 _MAX_BYTES = 1 << 20
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from .dependencies import Profile
     from .gpu_driver import GpuProgram
 
+__all__ = ["read_gpu_program", "read_input"]
+
 _Path: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = _Path | Sequence[_Path] | Capture
 
@@ -103,7 +105,7 @@ def read_gpu_program(
     profile = Profile(keep_synchronize=keep_synchronize)
     capture, fusion = _profiled(source, program, config, "rtl", profile, fusing, echo, progress)
     budget = program.budget if program else None
-    loaded = load_program(capture, config, profile, budget=budget, progress=progress)
+    loaded = load_program(capture, config, profile=profile, budget=budget, progress=progress)
     return replace(loaded, workload=replace(loaded.workload, fusion=fusion)) if fusion else loaded
 
 

@@ -17,7 +17,7 @@ from .verilog import to_verilog
 MANIFEST_FORMAT = 1
 
 
-def generate(config: Config, out: str | Path, *, top: str = "scheduler") -> list[Path]:
+def generate(config: Config, out: str | os.PathLike[str], *, top: str = "scheduler") -> list[Path]:
     """Write `gridloom_TOP.v`, its manifest and the integration kit into `out`; give their paths.
 
     Every name starts with `gridloom_`. Files of those names are replaced, and no other is touched.

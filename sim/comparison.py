@@ -16,6 +16,8 @@ from .given import GivenVerilog
 from .memory_check import Agreement
 from .seer import Score, score
 
+__all__ = ["Comparison"]
+
 FREE_LAUNCHES = "barrier, free launches"
 """The name of `barrier` with `launch_cycles = 0` in tables and failures."""
 

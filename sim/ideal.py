@@ -15,6 +15,8 @@ from ..spec.node_order import node_order
 from ..spec.resources import RESOURCES, capacity, demands
 from ..spec.workload import Waypoint, Workload
 
+__all__ = ["ideal_cycles", "lower_bound_cycles"]
+
 _SOURCE = Path(__file__).with_suffix(".cpp")
 _NO_LAUNCH = (1 << 32) - 1
 

@@ -14,6 +14,8 @@ from ..spec.result import Contents, Run
 if TYPE_CHECKING:
     from ..host.gpu_driver import GpuProgram
 
+__all__ = ["Agreement", "check_memory"]
+
 TOLERANCE = 1e-4
 """By how much an f32 word may differ, if `GpuProgram.inexact` marks it: as a part of its own
 magnitude, or of the median of the distinct magnitudes marked around it if that is larger."""

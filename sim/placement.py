@@ -16,6 +16,8 @@ from ..spec.resources import demands
 from ..spec.workload import LAUNCH, Workload
 from .rooms import ROOM_RULES, Needs, PlainRooms
 
+__all__ = ["Score", "place", "score_placement"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Score:

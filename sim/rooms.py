@@ -10,6 +10,8 @@ from ..spec.config import Config
 from ..spec.errors import InputError
 from ..spec.resources import RESOURCES, capacity
 
+__all__ = ["H100Rooms", "Needs", "PlainRooms"]
+
 _PARTITIONS = 4
 
 

@@ -29,6 +29,8 @@ from .report import output_names, write_outputs
 if TYPE_CHECKING:
     from ..host.gpu_driver import GpuProgram
 
+__all__ = ["run"]
+
 _PRESET_OF_SM = {"timed": "default", "rtl": "small"}
 
 

@@ -12,6 +12,8 @@ from ..spec.errors import ToolError
 from ..spec.progress import Progress, silent
 from .conda import install_packages, installed_prefix
 
+__all__ = ["find_icarus", "find_verilator", "install"]
+
 MIN_VERILATOR = "5.036"
 
 
@@ -54,7 +56,7 @@ def require_icarus() -> Tool:
     raise ToolError("Icarus Verilog was not found; run `gridloom tools install`")
 
 
-def install(progress: Progress = silent) -> tuple[Tool, Tool]:
+def install(*, progress: Progress = silent) -> tuple[Tool, Tool]:
     """Put Verilator and Icarus from conda-forge in the tools folder, unless they work there now."""
     install_packages([f"verilator>={MIN_VERILATOR}", "iverilog"], _holds_simulators, progress)
     return require_verilator(), require_icarus()

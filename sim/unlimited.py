@@ -13,6 +13,8 @@ from ..spec.resources import capacity, demands
 from ..spec.schedulers import check_scheduler
 from ..spec.workload import Waypoint, Workload
 
+__all__ = ["unlimited_cycles"]
+
 
 def unlimited_cycles(workload: Workload, config: Config, scheduler: str = "maestro") -> int:
     """An estimate, from an event model of the policy of `maestro`, `prelaunch` or `barrier`.

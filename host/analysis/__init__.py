@@ -11,7 +11,6 @@ __all__ = [
     "KernelAnalysis",
     "Prediction",
     "TreeNode",
-    "load_evaluator",
     "tree_dot",
     "tree_table",
 ]

@@ -2,16 +2,13 @@
 
 from ._kernel import Kernel, Trap
 from ._lower import lower
-from ._pool import DEVICE_LAUNCH, Child, LaunchPool, Record, record_bytes, record_room
+from ._pool import (
+    DEVICE_LAUNCH,
+    Child,
+    LaunchPool,
+    Record,
+    record_bytes,
+    record_room,
+)
 
-__all__ = [
-    "DEVICE_LAUNCH",
-    "Child",
-    "Kernel",
-    "LaunchPool",
-    "Record",
-    "Trap",
-    "lower",
-    "record_bytes",
-    "record_room",
-]
+__all__ = ["Kernel", "lower"]

@@ -11,28 +11,25 @@ if TYPE_CHECKING:
     from ._executor import ChecksumError, Observer, replay
     from ._file import read_capture, write_capture
     from ._kernels import h100_room
-    from ._nvcc import assembled_registers, find_nvcc, include_folder, require_nvcc
+    from ._nvcc import (
+        assembled_registers,
+        find_nvcc,
+        include_folder,
+        require_nvcc,
+    )
     from ._options import ProgramOptions
     from ._signature import SOURCE_SUFFIXES, is_capture
     from .operations import Capture
 
 __all__ = [
-    "SOURCE_SUFFIXES",
     "Capture",
-    "ChecksumError",
     "Device",
     "DeviceArray",
-    "Observer",
     "ProgramOptions",
-    "assembled_registers",
     "capture",
-    "find_nvcc",
-    "h100_room",
     "include_folder",
-    "is_capture",
     "read_capture",
     "replay",
-    "require_nvcc",
     "source_files",
     "write_capture",
 ]

@@ -22,7 +22,7 @@ _DEFAULTS = ProgramOptions()
 
 def capture(
     sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
-    options: ProgramOptions = _DEFAULTS,
+    program: ProgramOptions = _DEFAULTS,
     *,
     echo: Callable[[bytes], None] | None = None,
     config: Config | None = None,
@@ -41,18 +41,18 @@ def capture(
     if not paths:
         raise InputError("a program needs at least one source file")
     name = next((path for path in paths if path.suffix == ".cu"), paths[0]).stem
-    recorder = Recorder(config=config, observer=observer, budget=options.budget)
+    recorder = Recorder(config=config, observer=observer, budget=program.budget)
     with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
         progress(f"Building {name}", None, None)
-        built = build(paths, options.flags, Path(folder))
-        with Program(built.executable, [f"./{name}", *options.arguments], echo) as program:
-            server = Server(recorder, program, built, options.launches)
+        built = build(paths, program.flags, Path(folder))
+        with Program(built.executable, [f"./{name}", *program.arguments], echo) as process:
+            server = Server(recorder, process, built, program.launches)
             complete = server.serve(f"Running {name}, launches", progress)
-            status = program.wait() if complete else 0
-    _check_status(name, status, options.any_status)
+            status = process.wait() if complete else 0
+    _check_status(name, status, program.any_status)
     operations = tuple(recorder.operations)
     return Capture(
-        name=name, operations=operations, stdout=bytes(program.stdout), complete=complete
+        name=name, operations=operations, stdout=bytes(process.stdout), complete=complete
     )
 
 

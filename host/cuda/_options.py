@@ -1,7 +1,7 @@
 """How a program is built and run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from ...spec.errors import InputError
 
@@ -12,6 +12,7 @@ class ProgramOptions:
     """The program's own."""
     flags: Sequence[str] = ()
     """For nvcc, one word each."""
+    _: KW_ONLY
     launches: int | None = None
     """Stop the program when it asks for one launch more."""
     budget: int | None = None

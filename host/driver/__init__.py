@@ -4,4 +4,4 @@ from ._builder import Image, ImageBuilder
 from ._image import build_image, register_values
 from ._queues import Plan, plan_queues
 
-__all__ = ["Image", "ImageBuilder", "Plan", "build_image", "plan_queues", "register_values"]
+__all__ = ["Image", "ImageBuilder", "build_image", "register_values"]

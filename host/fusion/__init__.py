@@ -8,7 +8,6 @@ from ._merge import Passes
 
 __all__ = [
     "LATENCIES",
-    "SPARE_REGISTERS",
     "STRATEGIES",
     "Fused",
     "FusionError",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class Kernel:
 
     module: Module
     name: str
+    _: KW_ONLY
     grid: Dim3 | None = None
     block: Dim3 | None = None
     shared: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..ptx import Instruction
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Latencies:
     """In cycles."""
 
@@ -23,8 +23,28 @@ class Latencies:
 
 
 LATENCIES: Mapping[str, Latencies] = {
-    "h100": Latencies(5, 4, 44, 23, 24, 285, 469, 24, 28),
-    "gridloom": Latencies(4, 9, 112, 15, 23, 228, 450, 9, 43),  # it has no matrix unit
+    "h100": Latencies(
+        integer=5,
+        floating=4,
+        slow=44,
+        shared=23,
+        shuffle=24,
+        memory=285,
+        atomic=469,
+        matrix=24,
+        barrier=28,
+    ),
+    "gridloom": Latencies(
+        integer=4,
+        floating=9,
+        slow=112,
+        shared=15,
+        shuffle=23,
+        memory=228,
+        atomic=450,
+        matrix=9,  # it has no matrix unit
+        barrier=43,
+    ),
 }
 
 _ACCESSES = {"ld", "ldu", "st", "cp", "tex", "tld4", "suld", "sust", "ldmatrix", "stmatrix"}

@@ -9,16 +9,4 @@ from ._results import Pair, Trial, Tuning
 from ._tune import CAPS, tune
 from ._variants import ABLATION, VARIANTS
 
-__all__ = [
-    "ABLATION",
-    "CAPS",
-    "VARIANTS",
-    "Buffer",
-    "Case",
-    "Pair",
-    "Scalar",
-    "Trial",
-    "Tuning",
-    "read_cases",
-    "tune",
-]
+__all__ = ["ABLATION", "CAPS", "VARIANTS", "Case", "Pair", "Tuning", "read_cases", "tune"]

@@ -67,8 +67,11 @@ def build_fused(
     gpu: Gpu, variant: Variant, first: Instance, second: Instance, caps: Sequence[Cap]
 ) -> dict[Cap, Build]:
     a, b = first.case, second.case
+    kernels = (
+        Kernel(c.module, c.kernel, grid=c.grid, block=c.block, shared=c.shared) for c in (a, b)
+    )
     try:
-        fused = variant(*(Kernel(c.module, c.kernel, c.grid, c.block, c.shared) for c in (a, b)))
+        fused = variant(*kernels)
     except InputError as error:
         return {None: Build(cause=str(error))}
     shape = (a.grid, fused.block(a.block), fused.shared(a.shared, b.shared))

@@ -8,4 +8,4 @@ from ._layout import Layout
 from ._link import HostLink
 from ._program import GpuProgram, load_program
 
-__all__ = ["GpuProgram", "HostLink", "Layout", "bus_address", "bus_memory", "load_program"]
+__all__ = ["GpuProgram", "HostLink", "bus_memory", "load_program"]

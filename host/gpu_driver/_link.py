@@ -22,7 +22,7 @@ class HostLink:
     """
 
     def __init__(
-        self, program: GpuProgram, memory: Bytes, observer: Callable[[int], None] | None = None
+        self, program: GpuProgram, memory: Bytes, *, observer: Callable[[int], None] | None = None
     ) -> None:
         self._program, self._memory = program, memory
         self._observer = observer or (lambda _: None)

@@ -148,8 +148,8 @@ class GpuProgram:
 def load_program(
     capture: Capture,
     config: Config,
-    profile: Profile | None = None,
     *,
+    profile: Profile | None = None,
     budget: int | None = None,
     pool_bytes: int | None = None,
     progress: Progress = silent,

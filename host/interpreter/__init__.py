@@ -1,23 +1,19 @@
 """Runs PTX on the CPU: what a kernel computes, which bytes each block touches, and for how long."""
 
 from ._engine import Window
-from ._interpreter import DEFAULT_BUDGET, Descendants, Interpreter, KernelError, Outcome
+from ._interpreter import (
+    DEFAULT_BUDGET,
+    Descendants,
+    Interpreter,
+    KernelError,
+    Outcome,
+)
 from ._memory import Memory, heap_addresses
 from ._names import kernel_name, symbols_named
-from ._variables import function_addresses, initial_bytes, literal_bits
+from ._variables import (
+    function_addresses,
+    initial_bytes,
+    literal_bits,
+)
 
-__all__ = [
-    "DEFAULT_BUDGET",
-    "Descendants",
-    "Interpreter",
-    "KernelError",
-    "Memory",
-    "Outcome",
-    "Window",
-    "function_addresses",
-    "heap_addresses",
-    "initial_bytes",
-    "kernel_name",
-    "literal_bits",
-    "symbols_named",
-]
+__all__ = ["Interpreter", "KernelError", "Memory", "Outcome"]

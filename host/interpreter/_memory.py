@@ -43,7 +43,7 @@ class Memory:
     top of the space.
     """
 
-    def __init__(self, heap_bytes: int = 8 << 20) -> None:
+    def __init__(self, *, heap_bytes: int = 8 << 20) -> None:
         self.heap_bytes = heap_bytes
         self._regions: list[Region] = []
         self._rows: list[tuple[int, int, int]] = []

@@ -22,7 +22,7 @@ from ._ordering import reordered
 
 def fuse_launches(
     capture: Capture,
-    options: str | FusionOptions = "weave",
+    fuse: str | FusionOptions = "weave",
     *,
     config: Config | None = None,
     sm: str = "timed",
@@ -41,7 +41,7 @@ def fuse_launches(
     """
     if sm not in ("timed", "rtl"):
         raise InputError(f"sm '{sm}' is not one of timed, rtl")
-    options = options if isinstance(options, FusionOptions) else FusionOptions(options)
+    options = fuse if isinstance(fuse, FusionOptions) else FusionOptions(fuse)
     config = config or PRESETS["small" if sm == "rtl" else "default"]
     if sm == "rtl":
         check_gpu(config)

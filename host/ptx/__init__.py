@@ -24,28 +24,4 @@ from ._syntax import (
     renamed,
 )
 
-__all__ = [
-    "TYPE_BYTES",
-    "Address",
-    "Directive",
-    "Float",
-    "Function",
-    "Group",
-    "Instruction",
-    "Integer",
-    "Label",
-    "Module",
-    "Name",
-    "Operand",
-    "Pair",
-    "SourceLine",
-    "Statement",
-    "Variable",
-    "Vector",
-    "instruction_text",
-    "layout",
-    "parse",
-    "read_ptx",
-    "renamed",
-    "to_text",
-]
+__all__ = ["Module", "parse", "read_ptx", "to_text"]

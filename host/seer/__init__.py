@@ -2,4 +2,4 @@
 
 from ._weights import PREDICTORS, is_built_in, load_weights, write_weights
 
-__all__ = ["PREDICTORS", "is_built_in", "load_weights", "write_weights"]
+__all__ = ["PREDICTORS", "load_weights", "write_weights"]

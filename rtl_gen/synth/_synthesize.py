@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...spec.config import Config
 from ...spec.errors import InputError
+from ...spec.progress import Progress, silent
 from ..files import write_verilog
 from ._asic import map_asic, run_asic
 from ._design import Design
@@ -33,7 +34,7 @@ def synthesize(
     seeds: Sequence[int] | None = None,
     route: bool = True,
     netlist: bool = False,
-    progress: Callable[[str, int | None, int | None], None] | None = None,
+    progress: Progress = silent,
 ) -> Synthesis:
     """Synthesize what `generate` writes. `out` gets `result.json`, and the tools' files in `work`.
 
@@ -49,8 +50,7 @@ def synthesize(
         find_nextpnr()
 
     def announce(stage: str) -> None:
-        if progress:
-            progress(stage, None, None)
+        progress(stage, None, None)
 
     announce("Synthesizing")
     work = Path(out, "work")

@@ -56,7 +56,10 @@ def simulate_gpu(
     )
     memory = bus_memory(image.address + image.words.nbytes)
     pages = ManagedPages(program) if config.managed_page else None
-    words, link = memory.view("<u4"), HostLink(program, memory, pages.follow if pages else None)
+    words, link = (
+        memory.view("<u4"),
+        HostLink(program, memory, observer=pages.follow if pages else None),
+    )
     words[image.address // 4 :] = image.words
     tasks = workload.flat.blocks + len(workload.transfers)
     machine = Machine(library, workload, config, words, idle_skip=idle_skip, waves=waves)

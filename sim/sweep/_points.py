@@ -214,9 +214,9 @@ class PointMaker:
             program = ProgramOptions(
                 tuple(map(_word, arguments)),
                 tuple(map(_word, options.get("nvcc_flags", ()))),
-                options.get("launches"),
-                options.get("budget"),
-                options.get("any_status", False),
+                launches=options.get("launches"),
+                budget=options.get("budget"),
+                any_status=options.get("any_status", False),
             )
             source = Source(kind="program", paths=paths, program=program, data=data)
         else:

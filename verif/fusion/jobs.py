@@ -40,7 +40,7 @@ class Job:
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(self.module, self.name, self.grid, self.block, self.shared)
+        return Kernel(self.module, self.name, grid=self.grid, block=self.block, shared=self.shared)
 
 
 class Machine(Protocol):

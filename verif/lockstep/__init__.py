@@ -7,13 +7,4 @@ from .stimulus import Delay
 from .suite import verify
 from .units import bench_of, unit_names
 
-__all__ = [
-    "Bench",
-    "Delay",
-    "Job",
-    "Outcome",
-    "bench_of",
-    "run_job",
-    "unit_names",
-    "verify",
-]
+__all__ = ["Outcome", "unit_names", "verify"]

@@ -9,7 +9,7 @@ from gridloom.host.interpreter import KernelError
 from gridloom.host.ptx import Instruction, Integer
 from gridloom.verif.fusion.corners import CORNERS, SUM, job
 
-EVEN = Latencies(*[4] * 9)
+EVEN = Latencies(**dict.fromkeys(Latencies.__annotations__, 4))
 FIRST, SECOND = 1000, 2000
 BRANCH = "mov.u32 a, %ctaid.x; setp.eq.u32 p, a, 0; @p bra over; not.b32 x, x; over:"
 
