@@ -1,5 +1,6 @@
 """`gridloom verify`, run as a user runs it, on generated Verilog and on edits of it."""
 
+import hashlib
 import json
 import re
 import shlex
@@ -18,7 +19,7 @@ from gridloom.verif import lockstep
 
 GRIDLOOM = Path(sys.executable).with_name("gridloom")
 VERILOG, MANIFEST = Path("my rtl/gridloom_scheduler.v"), Path("my rtl/gridloom_scheduler.json")
-CHECK = f"verify --verilog '{VERILOG}'"
+CHECK, RUN = f"verify --verilog '{VERILOG}'", f"run graph.csv --verilog '{VERILOG}'"
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,7 @@ def generated(tmp_path_factory):
 def folder(generated, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(generated, VERILOG.parent)
+    Path("graph.csv").write_text("task,cycles,parents\na,100,\nb,300,\nc,50,a b\n")
 
 
 @pytest.fixture
@@ -69,23 +71,26 @@ def test_a_mismatch_says_where_and_replays(gridloom, simulator, magic):
     printed = gridloom(f"{CHECK} --simulator {simulator} --seed 7", status=1)
     found = re.search(r"cycle \d+: .*\n +port \w+: the Verilog has \w+, the model \w+\n", printed)
     assert found, printed
+    assert ("--untimed" in printed) == ("'b" not in printed)
+    assert 'failures="1"' in Path("gridloom-out/verify/junit.xml").read_text()
     waveform = Path(re.search(r"waveform: (.*)", printed)[1]).read_bytes()
     assert len(waveform) > 1000 and magic in waveform
     assert found[0] in gridloom(re.search(r"replay: gridloom (.*)", printed)[1], status=1)
 
 
-@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+@pytest.mark.parametrize("line", [CHECK, f"{CHECK} --simulator verilator", RUN])
 @pytest.mark.parametrize(
     ("pattern", "replacement", "message"),
     [
         (r"endmodule\n(?=`endif\n$)", "", "cannot compile it"),
         (r"module gridloom_scheduler\(", "module mine(", "gridloom_scheduler"),
         (r"\bretire_status\b", "retire_code", "lacks these ports: retire_status"),
+        (r"gridloom_ram #\(\.", "my_ram #(.", "no file defines these modules: my_ram"),
     ],
 )
-def test_verilog_that_cannot_run_is_bad_input(gridloom, simulator, pattern, replacement, message):
+def test_verilog_that_cannot_run_is_bad_input(gridloom, line, pattern, replacement, message):
     edit(pattern, replacement)
-    printed = gridloom(f"{CHECK} --simulator {simulator}", status=2)
+    printed = gridloom(line, status=2)
     assert f"error: {VERILOG}: " in printed and message in printed.replace(str(VERILOG), "")
 
 
@@ -96,6 +101,7 @@ def test_verilog_that_cannot_run_is_bad_input(gridloom, simulator, pattern, repl
         (b'{\n"format": 1,\n', ".json:3: the manifest is not valid JSON"),
         (b"\xff\xfe\xfd", "the manifest is not valid JSON"),
         (b"[]", "it has no `config` table"),
+        ({"libraries": "cells.lib"}, "must be a list of files"),
         ({"format": 9}, "format 9 is not known"),
         ({"top": ["gpu"]}, "top ['gpu'] is not one of scheduler"),
         ({"gridloom": "0.0.1", "config": {"sms": 0}}, "it is from Gridloom 0.0.1"),
@@ -125,10 +131,39 @@ def test_a_bad_manifest_is_bad_input(gridloom, change, message):
         ("verify --verilog absent.v", "absent.v: no such file"),
         (f"{CHECK} fifo", "checked as its top, 'scheduler'"),
         (f"{CHECK} --config default", "takes its configuration from its manifest"),
+        (f"{CHECK} --library absent.lib", "absent.lib: no such file"),
+        ("verify fifo --library cells.v", "libraries belong to a Verilog file"),
+        ("verify fifo --untimed", "only a top can be checked untimed"),
+        (
+            f"{RUN} --set sms=4",
+            "sms = 4 would change the hardware, which was generated with sms = 3",
+        ),
+        (f"{RUN} --config default", "sms = 16 would change the hardware"),
+        (f"{RUN} --scheduler dats", "needs the engine 'dats'"),
+        (f"{RUN} --sm rtl", "it holds gridloom_scheduler, which runs with --sm timed"),
+        (f"{RUN} --simulator native", "simulated by verilator, not by native"),
+        ("run graph.csv --library cells.v", "libraries belong to a Verilog file"),
     ],
 )
 def test_a_request_that_cannot_be_met_is_bad_input(gridloom, line, message):
     assert message in gridloom(line, status=2)
+
+
+def test_a_port_of_another_width_is_not_run(gridloom):
+    edit(r"\[3:0\] retire_status,", "[4:0] retire_status,")
+    assert "port retire_status has 5 bits instead of 4" in gridloom(RUN, status=2)
+
+
+@pytest.mark.slow
+def test_a_run_takes_its_machine_from_the_manifest_and_names_the_file(gridloom):
+    gridloom(f"{RUN} --set launch_cycles=7 --out given")
+    gridloom("run graph.csv --set sms=3 --set blocks_per_sm=2 --set engines= --set launch_cycles=7")
+    given, own = (
+        json.loads(Path(out, "result.json").read_text()) for out in ("given", "gridloom-out")
+    )
+    assert (given["config"], given["runs"], own["verilog"]) == (own["config"], own["runs"], None)
+    assert given["verilog"]["path"] == str(VERILOG)
+    assert given["verilog"]["sha256"] == hashlib.sha256(VERILOG.read_bytes()).hexdigest()
 
 
 def test_the_list_has_each_unit_with_its_cases_and_the_tops_last(gridloom):

@@ -69,19 +69,20 @@ def _verilator(sources: Sources, wrapper: str, line_coverage: bool) -> Simulatio
     options += ["--coverage-line"] * line_coverage
     if sources.is_netlist:  # tracing its nets would take longer to compile than all the rest
         options += ["--trace-depth", "1", "--output-split-cfuncs", "2000"]
-    flags = [*_FLAGS, *["-DVM_COVERAGE=1"] * line_coverage]
-    tools = [verilator.version, compiler.version, *flags]
+    tools = [verilator.version, compiler.version, *_FLAGS]
 
     def compile_together(units: list[str], folder: Path, *more: str | Path) -> None:
         root = run_tool([*verilator.command, "--getenv", "VERILATOR_ROOT"], env=verilator.env)
         include = Path(root.splitlines()[-1], "include")
         (folder / "all.cpp").write_text("".join(f'#include "{name}"\n' for name in units))
         paths = ["-I.", f"-I{include}", f"-I{include / 'vltstd'}"]
-        run_tool([*compiler.command, *flags, *paths, "all.cpp", *more], cwd=folder)
+        run_tool([*compiler.command, *_FLAGS, *paths, "all.cpp", *more], cwd=folder)
 
-    def build_runtime(products: Path) -> None:
-        names = [*_RUNTIME, *["verilated_cov"] * line_coverage]
-        compile_together([f"{name}.cpp" for name in names], products, "-c", "-o", "runtime.o")
+    def runtime(kind: str, *names: str) -> Path:
+        def build(products: Path) -> None:
+            compile_together([f"{name}.cpp" for name in names], products, "-c", "-o", "runtime.o")
+
+        return cached_build(kind, tools, build) / "runtime.o"
 
     def build(products: Path) -> None:
         work = products / "work"
@@ -89,11 +90,13 @@ def _verilator(sources: Sources, wrapper: str, line_coverage: bool) -> Simulatio
         public = f'`verilator_config\npublic_flat_rw -module "{WRAPPER}" -var "*"\n'
         (work / "ports.vlt").write_text(public)
         _translate(verilator, options, sources, wrapper, work)
-        runtime = cached_build("verilator-runtime", tools, build_runtime) / "runtime.o"
+        more: list[str | Path] = [runtime("verilator-runtime", *_RUNTIME)]
+        if line_coverage:
+            more += ["-DVM_COVERAGE=1", runtime("verilator-coverage", "verilated_cov")]
         units = sorted(path.name for path in work.glob("Vtop*.cpp"))
         units.append(str(cocotb_config.share_dir / "lib" / "verilator" / "verilator.cpp"))
         linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lcocotbvpi_verilator"]
-        compile_together(units, work, runtime, *linking, "-o", products / "design")
+        compile_together(units, work, *more, *linking, "-o", products / "design")
         shutil.rmtree(work)
 
     key: list[str | bytes] = [*tools, version("cocotb"), str(libraries), *options, wrapper]
