@@ -59,6 +59,8 @@ _HARMLESS = passing("irq", "~(~@)")
 _BUSES = {"m_axi_ar": "fifo", "m_axi_r": "wary", "m_axi_aw": "fifo", "m_axi_w": "slice"}
 _BUSES |= {"m_axi_b": "slice", "s_axil_aw": "wary", "s_axil_w": "fifo", "s_axil_b": "slice"}
 _BUSES |= {"s_axil_ar": "slice", "s_axil_r": "fifo"}
+_WAKE_AT_ONCE = replaced(r"(assign i__valid = insert2\[0\]) & \w+\[0\];", r"\1;")
+_NEVER_WAKE_LATER = replaced(r"(assign \w+ = )update2\[0\] & \w+\[0\];", r"\1 0;")
 _HELD = "dispatch_valid && !dispatch_ready"
 _FLICKER = "reg held; always @(posedge clk) held <= !rst && {};\n"
 
@@ -82,9 +84,9 @@ EDITS = {
     ),
     "blocks ignore their parents": _broken(
         "dats",
-        replaced(r"(assign i__valid = insert2\[0\]) & \w+\[0\];", r"\1;"),
+        lambda text: _WAKE_AT_ONCE(_NEVER_WAKE_LATER(text)),
         r"starts before \d+ of its parents",
-        run="before|twice",
+        run="before its parent|stopped with",
     ),
     "all blocks go to one SM": _broken("plain", passing("dispatch_sm", "0 & @"), "has too few"),
     "a parameter address has a bit stuck": _broken(

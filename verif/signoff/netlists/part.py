@@ -13,11 +13,12 @@ from ....sim.tools import require_icarus, require_verilator
 from ..benches.runs import in_parallel
 from ..benches.sources import ROOT, sources_of
 from ..report import Report
-from .cases import CASES, EDITS, NETLISTS
+from .cases import CASES, EDITS, MACHINES, NETLISTS, SAME, Case
 from .designs import write_case
 from .trials import Trial, try_case
 
 _MODES = {"exact": "`verify`", "untimed": "`verify --untimed`", "run": "`run`"}
+_BENCHES = ("verif/lockstep/driver.py", "verif/scheduler/top.py", "verif/gpu/top.py")
 _SHOWN = 70
 
 
@@ -57,15 +58,9 @@ def _trials(out: Path, seed: int, name: str) -> dict[str, Trial]:
     case = CASES[name]
     folder = out / "-".join(re.findall(r"[a-z0-9]+", name.lower()))
     path = write_case(case, folder)
-    parts = [str(seed), require_icarus().version, require_verilator().version]
-    digest = hashlib.sha256("".join(parts).encode() + path.read_bytes())
-    sources = sources_of(Path(__file__).with_name("trials.py"), ROOT / "verif/lockstep/driver.py")
-    for source in (*sources, *ROOT.glob("verif/*/top.py"), *ROOT.glob("sim/given/cells/*")):
-        digest.update(source.read_bytes())
-
     trials = {}
     for mode, verdict in case.verdicts.items():
-        kept = folder / f"{mode}-{digest.hexdigest()[:16]}.json"
+        kept = folder / f"{mode}-{_key(case, mode, folder, seed)}.json"
         try:
             trials[mode] = Trial(**json.loads(kept.read_text()))
         except (OSError, ValueError):
@@ -74,6 +69,19 @@ def _trials(out: Path, seed: int, name: str) -> dict[str, Trial]:
             kept.write_text(json.dumps(asdict(trials[mode])))
         print(f"{'ok   ' if right else 'WRONG'} {name}, {mode}: {trials[mode].found}", flush=True)
     return trials
+
+
+def _key(case: Case, mode: str, folder: Path, seed: int) -> str:
+    tools = require_icarus().version, require_verilator().version
+    request = seed, MACHINES[case.machine], case.simulator, case.verdicts[mode] == SAME
+    digest = hashlib.sha256(repr((tools, request)).encode())
+    modules = ["sim/runs.py"] if mode == "run" else _BENCHES
+    files = [Path(__file__).with_name("trials.py"), *sources_of(*(ROOT / m for m in modules))]
+    files += sorted([*folder.glob("*.v"), *folder.glob("*.lib"), *ROOT.glob("sim/given/cells/*")])
+    for path in files:
+        if mode == "untimed" or path.parent.name != "untimed":
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _cell(mode: str, trial: Trial | None) -> str:
