@@ -12,10 +12,10 @@ from ...spec.nesting import Spawn
 from ...spec.progress import Progress, silent
 from ...spec.result import Run
 from ...spec.workload import Workload
+from .text import no_formula
 
 _ROWS_AT_ONCE = 1 << 15
 _KINDS = [kind.name.lower() for kind in Spawn]
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
@@ -109,9 +109,7 @@ def _cells(names: list[str]) -> list[str]:
 
 
 def _cell(name: str) -> str:
-    # Apostrophes before a formula get one more, so that a reader can always undo the escape.
-    if _FORMULA.match(name):
-        name = f"'{name}"
+    name = no_formula(name)
     return '"' + name.replace('"', '""') + '"' if _NEEDS_QUOTES.search(name) else name
 
 

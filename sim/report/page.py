@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from ...spec.gpu import WARP_STATES
@@ -13,6 +12,7 @@ from ..comparison import Comparison
 from .fusion import fusion_rows, fusion_summary
 from .nesting import nesting_table
 from .shape import describe
+from .text import page_templates
 from .timeline import MAX_DRAWN_BLOCKS, Timeline
 from .warps import warp_plots
 
@@ -20,14 +20,7 @@ _FILES = Path(__file__).parent
 
 
 def write_page(comparison: Comparison, timelines: Mapping[str, Timeline], path: Path) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FILES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment = page_templates()
     environment.filters["grouped"] = "{:,}".format
     on_gpu = comparison.sm == "rtl" and comparison.runs
     warps, peak = warp_plots(dict(comparison.runs), comparison.config) if on_gpu else ({}, 0)

@@ -3,10 +3,10 @@
 from dataclasses import asdict, fields
 from typing import Any
 
+from ...host.seer import PREDICTORS
 from ..seer import Score, score
 from ..sweep import Page, Results, Trial, geomean
 
-_PREDICTORS = ("trained", "always_safe", "neighbours", "random")
 _NEW_FAMILIES = ("torus", "geometric")
 _LEAST_GAP = 0.1
 _MOST_LOSS = 0.02
@@ -46,7 +46,7 @@ def _name(case: _Case) -> str:
 
 
 def _predictors(cases: list[_Case]) -> list[str]:
-    return [name for name in _PREDICTORS if cases and all(name in case for case in cases)]
+    return [name for name in PREDICTORS if cases and all(name in case for case in cases)]
 
 
 def _total(cases: list[_Case], method: str) -> Score:

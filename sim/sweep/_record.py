@@ -2,13 +2,13 @@
 
 import csv
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from ...spec.errors import InputError
+from ..report.text import no_formula
 from ._results import (
     CONFIG_COLUMNS,
     SHAPE_COLUMNS,
@@ -20,7 +20,6 @@ from ._results import (
 )
 
 FORMAT = 1
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +62,7 @@ class Record:
         def cell(value: Any) -> Any:
             if isinstance(value, bool):
                 return str(value).lower()
-            return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+            return no_formula(value) if isinstance(value, str) else value
 
         columns = self.columns()
         with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup, escape
 
+from ...report.text import page_templates
 from .._record import Record
 from .._results import is_counter
 from .._study import Study
@@ -23,14 +23,7 @@ _HIDDEN = ("top", "target", "lower_bound_cycles", "edges", "levels", "graph_byte
 
 
 def render(study: Study, record: Record, page: Page, failure: str) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([_FILES, _FILES.parents[1] / "report"]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment = page_templates(_FILES)
     environment.filters |= {"shown": shown, "prose": _prose}
     results = record.results()
     cards: list[tuple[str, list[Any]]] = []

@@ -35,7 +35,7 @@ class Page:
     def text(self, text: str) -> None:
         self.parts.append(("text", text))
 
-    def table(self, rows: Iterable[Row], formats: Mapping[str, str] | None = None) -> None:
+    def table(self, rows: Iterable[Row], *, formats: Mapping[str, str] | None = None) -> None:
         """The keys are the columns' titles. `formats` has specifications such as ".1%" for some."""
         rows, formats = list(rows), formats or {}
         columns = [
