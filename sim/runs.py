@@ -117,7 +117,8 @@ def run(
     elif fuse:
         kind = type(source).__name__
         raise InputError(f"fuse applies to a program's sources or capture, not to a {kind}")
-    if verilog and getattr(source, "workload", source).nested and not config.device_slots:
+    nested = (source if isinstance(source, Workload) else source.workload).nested
+    if verilog and nested and not config.device_slots:
         cause = "the program launches from the device, and this design has device_slots = 0"
         raise InputError(cause, verilog.path)
     workload, on_gpu, config = _parts(source, config, sm)

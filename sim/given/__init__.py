@@ -3,4 +3,4 @@
 from ._manifest import GivenVerilog, read_verilog
 from ._sources import Sources, gather_sources
 
-__all__ = ["GivenVerilog", "Sources", "gather_sources", "read_verilog"]
+__all__ = ["GivenVerilog", "read_verilog"]

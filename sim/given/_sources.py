@@ -81,7 +81,7 @@ def gather_sources(path: Path, libraries: Iterable[Path] = ()) -> Sources:
     """
     files = _Files()
     unit = files.add(_UNIT, path, files.read(path))
-    compiled, liberties = [], []
+    compiled, liberties = list[str](), list[Text]()
     for library in dict.fromkeys(libraries):
         text = files.read(library)
         if _LIBERTY.match(text.code):

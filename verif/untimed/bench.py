@@ -12,7 +12,6 @@ from ...spec.errors import CheckError
 from ...spec.registers import registers_of
 from ..bus.axi_memory import ReadSlave, WriteSlave
 from ..lockstep import Bench
-from ..scheduler.software import Software
 from .interrupt import LAG, Interrupt
 from .protocols import MemoryPort, Offers, RegisterPort
 
@@ -36,7 +35,7 @@ class Untimed(Bench):
     """The one on which that comes back."""
     _reads: ReadSlave
     _writes: WriteSlave
-    _software: Software
+    _software: Any
 
     def make_model(self) -> Any:
         return Model()

@@ -27,6 +27,7 @@ class UntimedGpu(Untimed, GpuBench):
 
     inside = frozenset({attempts.FAULTED, attempts.FOREIGN})
     outward, inward = "transfer", "transferred"
+    _instructions: Any
 
     def setup(self) -> None:
         super().setup()

@@ -4,12 +4,14 @@
   reg [35:0] out_a, out_b;
   wire [13:0] at_a = @ADA13@, at_b = @ADB13@;
   wire [35:0] in_a = {@DIB17@, @DIA17@}, in_b = @DIB17@;
-  assign @DOA17@ = DATA_WIDTH_B == 36 ? out_b[17:0] : out_a[17:0];
-  assign @DOB17@ = DATA_WIDTH_B == 36 ? out_b[35:18] : out_b[17:0];
+  wire [35:0] shown_a = RESETMODE == "ASYNC" && RSTA ? 0 : out_a;
+  wire [35:0] shown_b = RESETMODE == "ASYNC" && RSTB ? 0 : out_b;
+  assign @DOA17@ = DATA_WIDTH_B == 36 ? shown_b[17:0] : shown_a[17:0];
+  assign @DOB17@ = DATA_WIDTH_B == 36 ? shown_b[35:18] : shown_b[17:0];
 
   initial
     if (REGMODE_A != "NOREG" || REGMODE_B != "NOREG" || CLKAMUX != "CLKA" || CLKBMUX != "CLKB" ||
-        RESETMODE != "SYNC" || CSDECODE_A != "0b000" || CSDECODE_B != "0b000") begin
+        CSDECODE_A != "0b000" || CSDECODE_B != "0b000") begin
       $display("gridloom: %m needs the vendor's model of DP16KD; give it with --library");
       $finish;
     end
@@ -34,8 +36,8 @@
   endfunction
 
   wire write_a = CEA && WEA, write_b = CEB && WEB;
-  wire meet = DATA_WIDTH_A == DATA_WIDTH_B && at_a / (DATA_WIDTH_A * 8 / 9 + (DATA_WIDTH_A < 9))
-      == at_b / (DATA_WIDTH_B * 8 / 9 + (DATA_WIDTH_B < 9));
+  localparam STEP = DATA_WIDTH_A - DATA_WIDTH_A / 9;
+  wire meet = DATA_WIDTH_A == DATA_WIDTH_B && at_a / STEP == at_b / STEP;
   wire changes_a = write_a && (DATA_WIDTH_A < 18 || at_a[1:0] || DATA_WIDTH_A == 36 && at_a[3:2]);
   wire changes_b = write_b && (DATA_WIDTH_B < 18 || at_b[1:0]);
 

@@ -49,7 +49,7 @@ def _netlist(machine: Machine, flow: str) -> Path:
     manifest = (generated / f"{top}.json").read_bytes()
     if flow not in _SCRIPTS:
         flows = [path.read_bytes() for path in sorted(Path(synth.__file__).parent.glob("*.py"))]
-        key = [flow, verilog, manifest, version("pyosys"), liberty(), *flows]
+        key: list[str | bytes] = [flow, verilog, manifest, version("pyosys"), liberty(), *flows]
         return cached_build("netlist", key, lambda products: _synthesize(machine, flow, products))
     before, options = _SCRIPTS[flow]
     script = f"read_verilog {top}.v\n{before}" + _SYNTH.format(top=top, options=options)
