@@ -3,7 +3,7 @@ JOBS ?= 2
 BIN := .venv/bin
 SOURCE := spec hw golden host rtl_gen sim verif cli
 
-.PHONY: setup simulators nvcc demo demo-capture test test-slow verify signoff test-install lint \
+.PHONY: setup simulators nvcc fuzzer demo demo-capture test test-slow verify signoff test-install lint \
 	bench bench-cycles bench-simulator bench-interpreter bench-analysis bench-gpu bench-silicon \
 	bench-timed-model bench-latencies calibrate docs pin
 
@@ -24,6 +24,11 @@ nvcc: setup
 	$(BIN)/python -c 'from gridloom.host.cuda import find_nvcc; exit(not find_nvcc())' || \
 		$(BIN)/python -m pip install --quiet --disable-pip-version-check \
 		--constraint requirements.txt --editable '.[cuda]'
+
+fuzzer: setup
+	$(BIN)/python -c 'import atheris' 2>/dev/null || \
+		$(BIN)/python -m pip install --quiet --disable-pip-version-check \
+		--constraint requirements.txt --editable '.[fuzz]'
 
 demo: setup
 	$(BIN)/gridloom run examples/cholesky.csv --out out/demo
@@ -48,9 +53,10 @@ verify: simulators
 # The evidence in docs/signoff.md. `make signoff-PART` runs one part.
 SEED ?= 1
 SIGNOFF = $(BIN)/python -m gridloom.verif.signoff --seed $(SEED) --jobs $(JOBS)
-signoff: simulators nvcc
+signoff: simulators nvcc fuzzer
 	$(SIGNOFF)
 signoff-%: simulators nvcc
+	$(if $(filter fuzzing,$*),$(MAKE) fuzzer)
 	$(SIGNOFF) $*
 
 # A wheel, and a git install of the last commit, each in a new environment outside the checkout.
@@ -100,5 +106,5 @@ docs: setup
 # Needs uv. Keeps the present pins where pyproject.toml allows them.
 UV ?= uv
 pin:
-	$(UV) pip compile pyproject.toml --extra dev --extra cuda --extra gpu --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --extra dev --extra cuda --extra gpu --extra fuzz --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.txt

@@ -7,6 +7,9 @@ from typing import Any
 
 from ..spec.errors import InputError
 
+_DEEPEST = 100
+_MOST_BITS = 2048
+
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:
     """The text of a file, which is `what` in messages."""
@@ -26,7 +29,7 @@ def read_text(path: Path, what: str, max_bytes: int) -> str:
 
 def parse(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
     except RecursionError:
         raise InputError("not valid TOML: values are nested too deeply", path) from None
     except ValueError as error:
@@ -40,3 +43,19 @@ def parse(text: str, path: Path) -> dict[str, Any]:
         if re.search(r"=\s*[A-Za-z]", lines[line - 1]) and "invalid value" in cause:
             cause += "; text goes in quotes"
         raise InputError(cause, path, line) from None
+    _check_size(table, "", 0, path)
+    return table
+
+
+def _check_size(value: object, key: str, depth: int, path: Path) -> None:
+    """Dotted keys and hexadecimal numbers can give values that Python cannot even print."""
+    if depth > _DEEPEST:
+        raise InputError("not valid TOML: values are nested too deeply", path)
+    if isinstance(value, dict):
+        for name, item in value.items():
+            _check_size(item, name, depth + 1, path)
+    elif isinstance(value, list):
+        for item in value:
+            _check_size(item, key, depth + 1, path)
+    elif isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        raise InputError(f"a number in {key[:80]!r} has too many digits", path)

@@ -22,6 +22,10 @@ from .operations import Capture, Load, Operation
 
 _FORMAT = 1
 _SAMPLE = 1 << 16
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+"""The others can expand a millionfold."""
+# zipfile has no common error. Its RuntimeError is for encryption and for features that it lacks.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, KeyError, ValueError)
 _KINDS: Mapping[str, Any] = {kind.__name__: kind for kind in typing.get_args(Operation)}
 
 
@@ -80,21 +84,20 @@ def read_capture(path: str | os.PathLike[str]) -> Capture:
         raise InputError(f"cannot be read: {error.strerror}", path) from error
     try:
         with zipfile.ZipFile(path) as archive:
-            index = json.loads(archive.read(INDEX))
+            if any(member.compress_type not in _METHODS for member in archive.infolist()):
+                raise ValueError("a member is neither stored nor deflated")
+            index = _converter(dict)(json.loads(archive.read(INDEX)))
             version = _converter(int)(index["format"])
             if version == _FORMAT:
                 return _read(index, archive)
-    # zipfile and its codecs have no common error, and nor has indexing what JSON returned.
-    except Exception as error:
-        if isinstance(error, MemoryError):
-            raise
+    except _DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise InputError(f"the capture is damaged: {cause or 'it ends early'}", path) from error
     raise InputError(f"the capture has format {version}, and this Gridloom reads {_FORMAT}", path)
 
 
 def _read(index: Mapping[str, Any], archive: zipfile.ZipFile) -> Capture:
-    sizes = [_converter(int)(size) for size in index["blobs"]]
+    sizes = [_converter(int)(size) for size in _converter(list)(index["blobs"])]
     if sum(sizes) != archive.getinfo("blobs").file_size or min(sizes, default=0) < 0:
         raise ValueError("the sizes of its blobs do not add up")
     with archive.open("blobs") as file:

@@ -13,7 +13,7 @@ from ._syntax import TYPE_BYTES, Integer, Operand, Variable, Vector
 _LINKAGES = ("visible", "extern", "weak", "common")
 _SPACES = ("reg", "param", "global", "const", "shared", "local", "tex")
 _MOST_NAMES = 1 << 22
-_MOST_PADDING = 1 << 24
+_MOST_PADDED = 1 << 18
 
 
 class Declarations(Operands):
@@ -104,7 +104,8 @@ def _elements(initializer: Operand, row: list[int]) -> list[Operand]:
     elements: list[Operand] = []
     for item in initializer.items:
         if isinstance(item, Vector):
-            if (padding := -len(elements) % max(math.prod(row), 1)) > _MOST_PADDING:
+            padding = -len(elements) % max(math.prod(row), 1)
+            if padding and len(elements) + padding > _MOST_PADDED:
                 raise InputError("an initializer leaves too large a gap")
             elements += [Integer(0)] * padding
         elements += _elements(item, row[1:])

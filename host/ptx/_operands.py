@@ -1,6 +1,7 @@
 """The parser's actions for operands and constant expressions."""
 
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from ...spec.errors import InputError
 from ._syntax import Address, Float, Group, Integer, Name, Operand, Pair, Vector
 
 _WARP_SIZE = Integer(32)
+_CONSTANTS = range(-(1 << 63), 1 << 64)
+_DEEPEST = 32
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,8 @@ class Operands(Transformer[Token, Any]):
         if sign == "+":
             return operand
         if isinstance(operand, Integer):
-            value = operand.value
-            return Integer({"-": -value, "!": int(not value), "~": ~value}[sign])
+            value = {"-": -operand.value, "!": int(not operand.value), "~": ~operand.value}[sign]
+            return Integer(value if value in _CONSTANTS else value % (1 << 64))
         if isinstance(operand, Float) and sign == "-":
             return Float(operand.bits ^ 1 << operand.width - 1, operand.width)
         if isinstance(operand, Name) and sign != "~":
@@ -81,15 +84,18 @@ class Operands(Transformer[Token, Any]):
     def binary(self, parts: list[Any]) -> Operand:
         left, sign, right = map(plain, parts)
         if isinstance(left, Name) and isinstance(right, Integer) and sign in ("+", "-"):
-            return replace(left, offset=left.offset + right.value * (1 if sign == "+" else -1))
+            offset = left.offset + right.value * (1 if sign == "+" else -1)
+            if offset in _CONSTANTS:
+                return replace(left, offset=offset)
         if isinstance(left, Integer) and isinstance(right, Integer):
             value = _arithmetic(left.value, sign, right.value)
-            if value is not None and -(1 << 63) <= value < 1 << 64:
+            if value is not None and value in _CONSTANTS:
                 return Integer(value)
         raise InputError(f"cannot work out this constant '{sign}'", line=sign.line)
 
     def address(self, parts: list[Any]) -> Address:
         place, *coordinates = self.operands(parts)
+        _check_depth(coordinates)
         if isinstance(place, Name):
             return Address(place.text, place.offset, tuple(coordinates))
         if isinstance(place, Integer):
@@ -97,13 +103,25 @@ class Operands(Transformer[Token, Any]):
         raise InputError("an address is a floating-point number")
 
     def vector(self, parts: list[Any]) -> Vector:
-        return Vector(self.operands(parts))
+        _check_depth(items := self.operands(parts))
+        return Vector(items)
 
     def group(self, parts: list[Any]) -> Group:
         return Group(self.operands(parts))
 
     def pair(self, parts: list[Any]) -> Pair:
         return Pair(self.operands(parts))
+
+
+def _check_depth(operands: Iterable[Operand], depth: int = 1) -> None:
+    """The parser has no limit of its own, but all that walks an operand does."""
+    if depth > _DEEPEST:
+        raise InputError("braces are nested too deeply")
+    for operand in operands:
+        if isinstance(operand, Vector):
+            _check_depth(operand.items, depth + 1)
+        elif isinstance(operand, Address):
+            _check_depth(operand.coordinates, depth + 1)
 
 
 def _arithmetic(left: int, sign: str, right: int) -> int | None:

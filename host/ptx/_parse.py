@@ -1,6 +1,8 @@
 """From text to a `Module`."""
 
 import os
+import re
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,8 @@ from ...spec.errors import InputError
 from ._declarations import Declarations
 from ._scopes import Definition, flatten
 from ._syntax import Directive, Function, Instruction, Label, Module, Name, Variable
+
+_LONGEST_TARGET = 40
 
 
 def read_ptx(path: str | os.PathLike[str]) -> Module:
@@ -52,10 +56,15 @@ class _Statements(Declarations):
 
     def header(self, parts: list[Any]) -> Module:
         version, target, address_size = parts
+        if not re.fullmatch(r"\d{1,4}\.\d{1,4}", version):
+            raise InputError(f"{version[:30]} is no version, such as 8.0", line=version.line)
+        # `debug` promises DWARF sections.
+        words = tuple(str(word) for word in target if word != "debug")
+        if not words or max(map(len, words)) > _LONGEST_TARGET:
+            raise InputError(".target needs an architecture, such as sm_75", line=target[0].line)
         return Module(
             version=str(version),
-            # `debug` promises DWARF sections.
-            target=tuple(str(word) for word in target if word != "debug"),
+            target=words,
             address_size=self.number(address_size) if address_size else 32,
         )
 
@@ -101,6 +110,9 @@ class _Statements(Declarations):
             directives=tuple(directives),
             line=kind.line,
         )
+        names = Counter(one.name for one in (*function.results, *function.parameters))
+        if twice := [name for name, count in names.items() if count > 1 and name != "_"]:
+            raise InputError(f"the parameter '{twice[0]}' is declared twice", line=kind.line)
         return Definition(function, body[0] if body else None)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from lark import Token
@@ -12,6 +13,7 @@ from ...spec.errors import InputError
 from ._syntax import Directive, Function, Instruction, Label, SourceLine, Statement, Variable
 
 _POSITION = re.compile(r"(?:^\.loc|inlined_at)\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})")
+_SMALL_FAMILY = 64
 _LABELLED = ("branchtargets", "calltargets", "callprototype")
 
 _Position = tuple[int, ...]
@@ -39,7 +41,7 @@ class _Flat:
     def __init__(self, scope: list[Any], files: Mapping[int, str]) -> None:
         self.variables: list[Variable] = []
         self.body: list[Statement] = []
-        self._files = files
+        self._scope, self._files = scope, files
         self._taken = set(_declared(scope))
         self._scopes = 0
         self._source: SourceLine | None = None
@@ -78,10 +80,22 @@ class _Flat:
                 self.variables += (
                     replace(variable, name=declare(name), count=None)
                     for variable in item
-                    for name in variable.names()
+                    for name in self._names(variable)
                 )
             else:
                 self.variables += item
+
+    def _names(self, variable: Variable) -> list[str]:
+        """Of a large family such as `r<1000000>`, only those that some instruction has."""
+        if (variable.count or 0) <= _SMALL_FAMILY:
+            return variable.names()
+        member = re.compile(rf"{re.escape(variable.name)}(0|[1-9]\d{{0,8}})")
+        found = filter(None, map(member.fullmatch, self._mentioned))
+        return [one[0] for one in found if int(one[1]) < (variable.count or 0)]
+
+    @cached_property
+    def _mentioned(self) -> list[str]:
+        return sorted(set(_mentioned(self._scope)))
 
     def _add_directive(self, directive: Directive) -> None:
         if directive.name in _LABELLED:
@@ -110,6 +124,14 @@ def _declared(scope: list[Any]) -> Iterator[str]:
             yield item.name
         elif isinstance(item, tuple):
             yield from (variable.name for variable in item)
+
+
+def _mentioned(scope: list[Any]) -> Iterator[str]:
+    for item in scope:
+        if isinstance(item, Instruction):
+            yield from (name.partition(".")[0] for name in (*item.defines(), *item.uses()))
+        elif isinstance(item, list):
+            yield from _mentioned(item)
 
 
 def _check_labels(body: list[Statement]) -> None:

@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from ...spec.errors import InputError
 from ..report.text import no_formula
 from ._results import (
+    AREA_COLUMNS,
     CONFIG_COLUMNS,
     SHAPE_COLUMNS,
     SILICON_COLUMNS,
@@ -20,6 +22,9 @@ from ._results import (
 )
 
 FORMAT = 1
+_CHOICES = {"status": ("ok", "failed"), "sm": ("timed", "rtl")}
+_TEXTS = ("section", "workload", "scheduler", "error", "caveat", "top", "target")
+_HUGE = sys.float_info.max
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,9 +91,39 @@ class Record:
                 raise InputError(f"has format {version!r}; this version reads {FORMAT}", path)
             config = saved.pop("config")
             record = Record(**saved | {"rows": [config | row for row in saved["rows"]]})
-            record.results()
+            fault = next(_faults(record), None)
         except OSError as error:
             raise InputError(f"{error.strerror}; run the sweep first", path) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise InputError("is damaged; run the sweep again", path) from None
+        if fault:
+            raise InputError(f"is damaged, at {fault}; run the sweep again", path)
         return record
+
+
+def _faults(record: Record) -> Iterator[str]:
+    """The places at which it is not as a sweep writes it, which the page relies on."""
+    for name, kind in {"study": str, "quick": bool, "versions": dict}.items():
+        if type(getattr(record, name)) is not kind:
+            yield f"'{name}'"
+    for name in ("labels", "axes", "workload_axes", "measures"):
+        if type(names := getattr(record, name)) is not list or set(map(type, names)) - {str}:
+            yield f"'{name}'"
+    for number, row in enumerate(record.rows):
+        needed = ["status", "workload", "scheduler", "sm", "error"]
+        needed += ["cycles", "ideal_cycles", "blocks"] * (row.get("status") == "ok")
+        for column in (*needed, *row):
+            if not _fits(column, row.get(column), column in needed):
+                yield f"{column[:40]!r} in row {number}"
+
+
+def _fits(column: str, value: object, needed: bool) -> bool:
+    if column in _CHOICES:
+        return value in _CHOICES[column]
+    if column in _TEXTS:
+        return isinstance(value, str)
+    if column in AREA_COLUMNS or needed:
+        return isinstance(value, int | float) and 0 <= value < 2**63
+    if column == "fmax_mhz":
+        return value is None or (isinstance(value, int | float) and 1e-9 < value < 1e9)
+    return isinstance(value, str | None) or (isinstance(value, int | float) and abs(value) <= _HUGE)

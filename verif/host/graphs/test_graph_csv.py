@@ -143,7 +143,7 @@ _ROW = st.tuples(
 ).map(",".join)
 
 
-@settings(max_examples=500, deadline=None)
+@settings(max_examples=500, deadline=None, derandomize=True)
 @given(st.lists(_ROW, min_size=1, max_size=2).map("\n".join))
 def test_the_plain_path_agrees_with_the_csv_module_or_declines(text):
     def flat(rows):
