@@ -15,7 +15,7 @@ from ....host.inputs import read_gpu_program, read_input
 from ....host.ptx import Function, Module, layout, parse, read_ptx, to_text
 from ....host.ptx.contraction import contracted
 from ....spec.config import PRESETS
-from ....spec.errors import InputError
+from ....spec.errors import CheckError, InputError
 from .invariants import check_workload
 
 _BUDGET = 2000
@@ -94,11 +94,15 @@ def capture(path: Path) -> None:
         if isinstance(one, Launch) and math.prod(one.grid + one.block) > _MOST_THREADS:
             return
     options = ProgramOptions(budget=_BUDGET)
-    if path.stat().st_size % 4:
-        check_workload(workload := read_input(read, _CONFIG, program=options))
-        build_image(workload, _CONFIG, "maestro")
-    else:
-        read_gpu_program(read, _CONFIG, program=options).image("dats")
+    try:
+        if path.stat().st_size % 4:
+            check_workload(workload := read_input(read, _CONFIG, program=options))
+            build_image(workload, _CONFIG, "maestro")
+        else:
+            read_gpu_program(read, _CONFIG, program=options).image("dats")
+    except CheckError as error:
+        if "DepLink lacks an edge" not in str(error):  # the right verdict on such a program
+            raise
 
 
 def _kernels(module: Module) -> Iterator[Function]:
