@@ -1,8 +1,8 @@
 """For each kind of file but programs: read it, check the value, and use it as the product does."""
 
-import io
 import math
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from ....sim.given import read_verilog
 from ....sim.given._sources import gather_sources
 from ....sim.placement import place, score_placement
 from ....sim.sweep import read_study
-from ....sim.sweep._journal import Journal
+from ....sim.sweep._journal import opened_journal
 from ....sim.sweep._record import Record
 from ....sim.sweep.page import Page
 from ....sim.sweep.page._chart import Chart, Drawing
@@ -30,6 +30,7 @@ from ....sim.sweep.page._pareto import candidates
 from ....spec.assembly import assemble, disassemble
 from ....spec.config import Config
 from ....spec.errors import InputError
+from ....spec.progress import silent
 from ....spec.seer import WEIGHTS
 from .invariants import check_config, check_declaration, check_workload
 
@@ -95,9 +96,12 @@ def sweep_results(path: Path) -> None:
 
 def journal(path: Path) -> None:
     """Whatever is in it, a point that is added can be read again."""
-    file = io.BytesIO(path.read_bytes())
-    Journal(file).add("key", {"cycles": 1})
-    assert Journal(file).values["key"] == {"cycles": 1}
+    path.with_name("journal.jsonl").unlink(missing_ok=True)
+    shutil.copyfile(path, path.with_name("journal.jsonl"))
+    with opened_journal(path.parent, silent) as opened:
+        opened.add("key", {"cycles": 1})
+    with opened_journal(path.parent, silent) as opened:
+        assert opened.values["key"] == {"cycles": 1}
 
 
 def scenarios(path: Path) -> None:
