@@ -13,7 +13,7 @@ from ..spec.errors import InputError
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A new file's path, which takes the place of `path` if the block ends well."""
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
+    if os.path.exists(target) and not os.path.isfile(target):
         raise InputError("cannot be written: it is not a regular file", path)
     partial = target.with_name(f".gridloom-{secrets.token_hex(8)}")
     try:

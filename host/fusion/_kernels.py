@@ -37,7 +37,7 @@ def read_kernel(place: str | os.PathLike[str]) -> Kernel:
     path, wanted = os.fspath(place), ""
     # Both a path and a C++ name may hold colons.
     for at in (at for at, letter in enumerate(path) if letter == ":"):
-        if not Path(path).exists() and (Path(path[:at]).exists() or path[:at].endswith(".ptx")):
+        if not os.path.exists(path) and (os.path.exists(path[:at]) or path[:at].endswith(".ptx")):
             path, wanted = path[:at], path[at + 1 :]
             break
     module = read_ptx(path)

@@ -82,7 +82,7 @@ def _find_manifest(sources: Sources) -> Path:
     own = verilog.with_name(verilog.name.removesuffix(".gz")).with_suffix(".json")
     places = [own, *(verilog.with_name(f"gridloom_{top}.json") for top in tops)]
     for place in places:
-        if place.is_file() and not _YOSYS_JSON.match(_content(place)):
+        if os.path.isfile(place) and not _YOSYS_JSON.match(_content(place)):
             return place
     names = " or ".join(dict.fromkeys(place.name for place in places))
     raise InputError(

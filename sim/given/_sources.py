@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import os
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -124,8 +125,8 @@ class _Files:
         self._included: dict[Path, str] = {}
 
     def read(self, path: Path) -> Text:
-        if not path.is_file():
-            raise InputError("not a file" if path.exists() else "no such file", path)
+        if not os.path.isfile(path):
+            raise InputError("not a file" if os.path.exists(path) else "no such file", path)
         try:
             content = path.read_bytes()
             self.hashes[path] = hashlib.sha256(content).hexdigest()
@@ -144,7 +145,7 @@ class _Files:
         def renamed(found: re.Match[str]) -> str:
             target = found[1].encode("latin-1").decode(errors="replace")
             places = (path.parent / target, Path(target))
-            place = next((place for place in places if place.is_file()), None)
+            place = next(filter(os.path.isfile, places), None)
             if place is None or text.code[found.start()] != "`":
                 return found[0]
             if (real := place.resolve()) not in self._included:

@@ -108,7 +108,9 @@ def _inputs(
             yield source, program
         else:
             path = Path(source if isinstance(source, str | os.PathLike) else source[0])
-            cause = "is no CUDA program, capture or study" if path.exists() else "no such file"
+            cause = (
+                "is no CUDA program, capture or study" if os.path.exists(path) else "no such file"
+            )
             raise InputError(cause, path)
 
 

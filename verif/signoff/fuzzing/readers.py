@@ -21,80 +21,6 @@ def _ptx(use: str, sources: str, runs: int) -> Reader:
 
 
 READERS: Mapping[str, Reader] = {
-    "capture": Reader(
-        "capture",
-        programs.capture,
-        partial(stored, "*.capture"),
-        Mutator.capture,
-        "host/cuda/_file host/cuda/_ledger host/cuda/_executor",
-        1500,
-    ),
-    "sweep_results": Reader(
-        "json", files.sweep_results, seeds.sweeps, Mutator.json, "sim/sweep/_record", 400
-    ),
-    "sweep_journal": Reader(
-        "jsonl",
-        files.journal,
-        lambda: [b"".join(one.splitlines(True)[:2]) for one in stored("sweep/.*/journal.jsonl")],
-        Mutator.text,
-        "sim/sweep/_journal",
-        1000,
-    ),
-    "study": Reader(
-        "toml",
-        files.study,
-        lambda: [seeds.STUDY, *stored("study.toml")],
-        Mutator.toml,
-        "sim/sweep/_read sim/sweep/_schema sim/sweep/_crossing sim/sweep/_points",
-        1500,
-    ),
-    "launch_list": Reader(
-        "toml",
-        files.launch_list,
-        partial(stored, "launches.toml"),
-        Mutator.toml,
-        "host/launch_list/*",
-        2000,
-    ),
-    "kernel_list": Reader(
-        "toml",
-        files.kernel_list,
-        partial(stored, "kernels.toml"),
-        Mutator.toml,
-        "host/gpu_bench/_read host/gpu_bench/_sizes",
-        2000,
-    ),
-    "verilog": Reader(
-        "v",
-        files.verilog,
-        lambda: [seeds.VERILOG],
-        Mutator.text,
-        "sim/given/_text sim/given/_sources",
-        1000,
-    ),
-    "ptx_syntax": Reader(
-        "ptx",
-        programs.syntax,
-        lambda: [seeds.DECLARATIONS, *stored("*.ptx")],
-        Mutator.text,
-        "host/ptx/_parse host/ptx/_declarations host/ptx/_operands host/ptx/_scopes",
-        2500,
-    ),
-    "ptx_interpreter": _ptx("interpreter", "host/interpreter/_decoder/* host/ptx/flow", 2500),
-    "ptx_analysis": _ptx("analysis", "host/analysis/*", 1000),
-    "ptx_compiler": _ptx("compiler", "host/compiler/_front/* host/compiler/_lower", 1500),
-    "ptx_fusion": _ptx("fusion", "host/fusion/*", 500),
-    "liberty": Reader(
-        "lib",
-        files.liberty,
-        lambda: [seeds.LIBERTY, gzip.compress(seeds.LIBERTY, mtime=0)],
-        Mutator.text,
-        "rtl_gen/synth/_liberty",
-        4000,
-    ),
-    "assembly": Reader(
-        "s", files.assembly, lambda: [seeds.ASSEMBLY], Mutator.text, "spec/assembly", 4000
-    ),
     "configuration": Reader(
         "toml",
         files.configuration,
@@ -114,6 +40,22 @@ READERS: Mapping[str, Reader] = {
         "sim/given/_manifest",
         2000,
     ),
+    "verilog": Reader(
+        "v",
+        files.verilog,
+        lambda: [seeds.VERILOG],
+        Mutator.text,
+        "sim/given/_text sim/given/_sources",
+        1000,
+    ),
+    "liberty": Reader(
+        "lib",
+        files.liberty,
+        lambda: [seeds.LIBERTY, gzip.compress(seeds.LIBERTY, mtime=0)],
+        Mutator.text,
+        "rtl_gen/synth/_liberty",
+        4000,
+    ),
     "scenarios": Reader(
         "jsonl",
         files.scenarios,
@@ -130,11 +72,11 @@ READERS: Mapping[str, Reader] = {
         "host/seer/_weights",
         1000,
     ),
-    "deplink": Reader(
-        "links", files.declaration, seeds.declarations, Mutator.binary, "host/deplink/graph", 2000
-    ),
     "nvcc_flags": Reader(
         "txt", files.flags, lambda: [seeds.FLAGS], Mutator.text, "host/cuda/_flags", 2000
+    ),
+    "assembly": Reader(
+        "s", files.assembly, lambda: [seeds.ASSEMBLY], Mutator.text, "spec/assembly", 4000
     ),
     "csv": _graph("csv", "csv", "*csv* words", 4000),
     "stg": _graph("stg", "stg", "stg collector", 3000),
@@ -149,5 +91,63 @@ READERS: Mapping[str, Reader] = {
         Mutator.text,
         "host/graphs/_read host/graphs/_text host/graphs/_build host/graphs/_weights",
         2000,
+    ),
+    "ptx_interpreter": _ptx("interpreter", "host/interpreter/_decoder/* host/ptx/flow", 2500),
+    "ptx_analysis": _ptx("analysis", "host/analysis/*", 1000),
+    "ptx_compiler": _ptx("compiler", "host/compiler/_front/* host/compiler/_lower", 1500),
+    "ptx_fusion": _ptx("fusion", "host/fusion/*", 500),
+    "ptx_syntax": Reader(
+        "ptx",
+        programs.syntax,
+        lambda: [seeds.DECLARATIONS, *stored("*.ptx")],
+        Mutator.text,
+        "host/ptx/_parse host/ptx/_declarations host/ptx/_operands host/ptx/_scopes",
+        2500,
+    ),
+    "deplink": Reader(
+        "links", files.declaration, seeds.declarations, Mutator.binary, "host/deplink/graph", 2000
+    ),
+    "capture": Reader(
+        "capture",
+        programs.capture,
+        partial(stored, "*.capture"),
+        Mutator.capture,
+        "host/cuda/_file host/cuda/_ledger host/cuda/_executor",
+        1500,
+    ),
+    "launch_list": Reader(
+        "toml",
+        files.launch_list,
+        partial(stored, "launches.toml"),
+        Mutator.toml,
+        "host/launch_list/*",
+        2000,
+    ),
+    "kernel_list": Reader(
+        "toml",
+        files.kernel_list,
+        partial(stored, "kernels.toml"),
+        Mutator.toml,
+        "host/gpu_bench/_read host/gpu_bench/_sizes",
+        2000,
+    ),
+    "study": Reader(
+        "toml",
+        files.study,
+        lambda: [seeds.STUDY, *stored("study.toml")],
+        Mutator.toml,
+        "sim/sweep/_read sim/sweep/_schema sim/sweep/_crossing sim/sweep/_points",
+        1500,
+    ),
+    "sweep_results": Reader(
+        "json", files.sweep_results, seeds.sweeps, Mutator.json, "sim/sweep/_record", 400
+    ),
+    "sweep_journal": Reader(
+        "jsonl",
+        files.journal,
+        lambda: [b"".join(one.splitlines(True)[:2]) for one in stored("sweep/.*/journal.jsonl")],
+        Mutator.text,
+        "sim/sweep/_journal",
+        1000,
     ),
 }

@@ -6,12 +6,24 @@ import zipfile
 
 import pytest
 
-from gridloom.host.ptx import Integer, parse
+from gridloom.host.config_file import load_config
+from gridloom.host.cuda import Capture, read_capture, write_capture
+from gridloom.host.fusion import read_kernel
+from gridloom.host.gpu_bench import read_cases
+from gridloom.host.graphs import read_graph
+from gridloom.host.launch_list import read_launch_list
+from gridloom.host.ptx import Integer, parse, read_ptx
+from gridloom.host.scenarios import read_scenarios
+from gridloom.host.seer import load_weights
+from gridloom.rtl_gen.synth._liberty import Liberty
+from gridloom.sim.given import read_verilog
+from gridloom.sim.seer import train
+from gridloom.sim.sweep import read_study
 from gridloom.spec.errors import InputError
 from gridloom.verif.signoff.fuzzing import seeds
 from gridloom.verif.signoff.fuzzing.mutator import members_of
 from gridloom.verif.signoff.fuzzing.readers import READERS
-from gridloom.verif.signoff.fuzzing.trial import trials
+from gridloom.verif.signoff.fuzzing.trial import ACCEPTED, trials
 
 ONES = hex(2**64 - 1)
 
@@ -70,6 +82,25 @@ def test_it_is_refused_with_its_cause(tmp_path, name, content, cause):
     with trials(READERS[name], tmp_path) as trying, pytest.raises(InputError, match=cause):
         trying.path.write_bytes(content.encode() if isinstance(content, str) else content)
         trying.reader.use(trying.path)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        *(read_graph, read_capture, read_ptx, read_launch_list, read_scenarios, read_cases),
+        *(load_config, load_weights, read_study, read_verilog, train, Liberty),
+        lambda path: read_kernel(f"{seeds.STORED}/scale.ptx:{path.name}"),
+        lambda path: write_capture(Capture(name="empty", operations=()), path),
+    ],
+)
+def test_a_name_too_long_for_a_file_is_an_input_error(tmp_path, read):
+    with pytest.raises(InputError):
+        read(tmp_path / ("x" * 300))
+
+
+def test_an_include_that_no_file_can_be_called_is_left_to_the_simulator(tmp_path):
+    with trials(READERS["verilog"], tmp_path) as trying:
+        assert trying.verdict(b'`include "' + b"x" * 300 + b'"') == ACCEPTED
 
 
 def test_a_constant_wraps_to_64_bits():
