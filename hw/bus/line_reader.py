@@ -42,7 +42,8 @@ class LineReader(Unit):
         most = self._depth - self._burst
         has_room = (reserved <= most) | freed & (reserved == most + 1)
 
-        final = span.first[low:] == span.last[low:]
+        # A span that ends just below its start runs all the way round.
+        final = (span.first[low:] == span.last[low:]) & (span.first[:low] <= span.last[:low])
         beats = self.request.payload.beats
         m.d.comb += [
             self.span.ready.eq(~walking),
