@@ -14,6 +14,7 @@ from ...spec.gpu import GPU_COUNTERS, GPU_REGISTERS
 from ...spec.progress import Progress, silent
 from ...spec.result import Run
 from ...spec.speculation import ATTEMPT
+from ...spec.workload import Workload
 from ..given import GivenVerilog
 from ._build import build_simulator, choose_simulator
 from ._descendants import launched
@@ -80,10 +81,18 @@ def simulate_gpu(
         if errors := read_errors(machine):
             raise CheckError(f"{scheduler}: {_explain(machine, program, memory, errors)}")
         run = finished_run(machine, workload, scheduler, image, words)
+        if verilog:
+            _start_at_the_link(run.transfers, workload)
         counters = {**run.counters, **read_counters(machine, GPU_COUNTERS)}
         counters |= {"migrated_pages": pages.migrated} if pages else {}
         run = replace(run, **launched(machine, program, memory)._asdict())
         return replace(run, counters=counters, contents=link.finish(), samples=machine.samples())
+
+
+def _start_at_the_link(transfers: NDArray[np.void], workload: Workload) -> None:
+    """An edit may hold a transfer between its dispatch, which the trace shows, and the link."""
+    taken = transfers["end"] - workload.transfers["cycles"][transfers["launch"]]
+    np.maximum(transfers["start"], taken, out=transfers["start"])
 
 
 def _explain(
