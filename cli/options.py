@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..host.config_file import load_config
-from ..spec.config import PRESETS, TOPS, Config
+from ..spec.config import PRESETS, TOPS, Config, usual_preset
 
 top_option = click.option(
     "--top",
@@ -76,7 +76,7 @@ def config_options(command: Callable[..., None], preset: str | None = None) -> C
         **others: Any,
     ) -> None:
         on_gpu = others.get("sm") == "rtl" or others.get("top") == "gpu"
-        base = preset or ("small" if on_gpu else "default")
+        base = preset or usual_preset("rtl" if on_gpu else "timed")
         source = base if config_source is None else config_source
         schedulers = [name.lower() for name in others.get("schedulers", ())]
         if machine and config_source is None:

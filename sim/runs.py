@@ -11,7 +11,7 @@ from ..host.cuda.operations import Capture
 from ..host.inputs import Input, read_gpu_program, read_input
 from ..host.residency import check_residency
 from ..host.seer import load_weights
-from ..spec.config import PRESETS, Config
+from ..spec.config import PRESETS, Config, usual_preset
 from ..spec.errors import CheckError, InputError, InputWarning
 from ..spec.family import family_of
 from ..spec.fusion import FusionOptions
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from ..host.gpu_driver import GpuProgram
 
 __all__ = ["run"]
-
-_PRESET_OF_SM = {"timed": "default", "rtl": "small"}
 
 
 def run(
@@ -88,11 +86,10 @@ def run(
     elif libraries:
         raise InputError("libraries belong to a Verilog file; give `verilog` as its path")
     sm = sm or (verilog.sm if verilog else "timed")
-    if sm not in _PRESET_OF_SM:
-        raise InputError(f"sm '{sm}' is not one of {', '.join(_PRESET_OF_SM)}")
+    usual = PRESETS[usual_preset(sm)]
     named = [schedulers] if isinstance(schedulers, str) else list(schedulers or ())
     config = config or getattr(source, "config", None) or (verilog.config if verilog else None)
-    config = config or with_seer(PRESETS[_PRESET_OF_SM[sm]], named)
+    config = config or with_seer(usual, named)
     if verilog:
         verilog.check_config(config, sm)
     choose_schedulers(config, named)  # refuses a wrong name or predictor before a long capture

@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import count
 from math import prod
 
-from ...spec.config import PRESETS, Config
-from ...spec.errors import InputError
+from ...spec.config import PRESETS, Config, usual_preset
 from ...spec.fusion import FusionOptions, FusionReport, LaunchPairs
 from ...spec.gpu import check_gpu
 from ...spec.progress import Progress, silent
@@ -39,10 +38,9 @@ def fuse_launches(
 
     Raises `CheckError` if the fused program gives the host other bytes than the original.
     """
-    if sm not in ("timed", "rtl"):
-        raise InputError(f"sm '{sm}' is not one of timed, rtl")
+    usual = PRESETS[usual_preset(sm)]
     options = fuse if isinstance(fuse, FusionOptions) else FusionOptions(fuse)
-    config = config or PRESETS["small" if sm == "rtl" else "default"]
+    config = config or usual
     if sm == "rtl":
         check_gpu(config)
     original = observe(capture, budget, progress)

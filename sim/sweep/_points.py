@@ -16,7 +16,7 @@ from ...host.cuda import ProgramOptions, is_capture
 from ...host.inputs import is_program
 from ...host.launch_list import read_launch_list
 from ...host.seer import is_built_in
-from ...spec.config import PRESETS, Config
+from ...spec.config import PRESETS, Config, usual_preset
 from ...spec.errors import InputError
 from ...spec.fusion import FusionOptions
 from ...spec.schedulers import SCHEDULERS, obstacle
@@ -145,7 +145,7 @@ class PointMaker:
             raise NoInputsError
 
     def _base(self, one: Combination, sm: str) -> str:
-        name = one.option("config", "small" if sm == "rtl" else "default")
+        name = one.option("config", usual_preset(sm))
         if name.lower() in PRESETS:
             return str(name)
         place = one.options["config"][1]
@@ -157,7 +157,7 @@ class PointMaker:
     def _load_machine(base: str, sm: str, settings: str) -> tuple[Config | None, str]:
         changes = json.loads(settings)
         try:
-            return load_config(base, changes, base="small" if sm == "rtl" else "default"), ""
+            return load_config(base, changes, base=usual_preset(sm)), ""
         except InputError as error:
             if not changes:
                 raise
