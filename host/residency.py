@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from ..spec.config import Config
 from ..spec.errors import InputError, InputWarning
 from ..spec.residency import Room
-from ..spec.resources import RESOURCES, capacity, demands
+from ..spec.resources import demands, room_per_sm
 from ..spec.workload import Workload
 from .cuda.operations import Capture
 
@@ -18,13 +18,11 @@ _MARGIN = 32
 
 def _rooms_of(workload: Workload, config: Config, launches: Iterable[int]) -> dict[int, Room]:
     """How many blocks of each of these launches the machine holds when it is empty."""
-    table, rooms = demands(workload.flat, config), {}
-    for launch in launches:
-        needs = zip(RESOURCES, capacity(config), table[launch].tolist(), strict=True)
-        fitting = {name: has // takes for name, has, takes in needs if takes}
-        limit = min(fitting, key=fitting.__getitem__)
-        rooms[launch] = Room("the simulated GPU", config.sms, fitting[limit], limit)
-    return rooms
+    table = demands(workload.flat, config)
+    return {
+        launch: Room("the simulated GPU", config.sms, *room_per_sm(table[launch], config))
+        for launch in launches
+    }
 
 
 def check_residency(

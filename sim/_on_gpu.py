@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..host.native.programs import cores
 from ..spec.config import WARP_THREADS, Config
 from ..spec.nesting import Nested
 from ..spec.progress import Progress
@@ -17,7 +18,6 @@ from ..spec.result import Run
 from ..spec.speculation import ATTEMPT
 from ..spec.workload import MAX_BLOCK_CYCLES, Workload
 from .ideal import ideal_cycles, lower_bound_cycles
-from .tools import cores
 
 _Result = TypeVar("_Result")
 _TICK_SECONDS = 0.1

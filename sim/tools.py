@@ -17,13 +17,6 @@ __all__ = ["find_icarus", "find_verilator", "install"]
 MIN_VERILATOR = "5.036"
 
 
-def cores() -> int:
-    """How many processors this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def find_verilator() -> Tool | None:
     """The installed Verilator, else the one on the PATH; either only if it is recent enough."""
     for folder, env in _places("verilator"):

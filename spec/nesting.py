@@ -56,5 +56,10 @@ class Nested:
     @cached_property
     def first_block(self) -> NDArray[np.int64]:
         """Where each launch's blocks begin in `cycles`, and then the count of all."""
-        sizes = self.launches["x"].astype(np.int64) * self.launches["y"] * self.launches["z"]
-        return np.concatenate(([0], np.cumsum(sizes)))
+        return first_blocks(self.launches)
+
+
+def first_blocks(launches: NDArray[np.void]) -> NDArray[np.int64]:
+    """How many blocks come before each `workload.LAUNCH`, and then the count of all."""
+    sizes = launches["x"].astype(np.int64) * launches["y"] * launches["z"]
+    return np.concatenate(([0], np.cumsum(sizes)))

@@ -40,19 +40,32 @@ def block_demands(launches: NDArray[np.void], config: Config) -> NDArray[np.int6
     )
 
 
+def room_per_sm(needs: NDArray[np.int64], config: Config) -> tuple[int, str]:
+    """How many blocks with this row of `block_demands` an empty SM holds, and what runs out."""
+    amounts = zip(RESOURCES, capacity(config), needs.tolist(), strict=True)
+    fitting = {name: has // takes for name, has, takes in amounts if takes}
+    scarcest = min(fitting, key=fitting.__getitem__)
+    return fitting[scarcest], scarcest
+
+
+def shortage(launches: NDArray[np.void], config: Config) -> tuple[int, str, int] | None:
+    """A launch whose blocks can never fit, what one needs, such as "80 warps", and the limit."""
+    columns = (launches["threads"], *block_demands(launches, config).T)
+    limits = (config.threads_per_block, *capacity(config))
+    for name, needs, limit in zip(("threads", *RESOURCES), columns, limits, strict=True):
+        if (needs > limit).any():
+            launch = int(np.argmax(needs > limit))
+            return launch, f"{needs[launch]} {name}", limit
+    return None
+
+
 def demands(workload: Workload, config: Config) -> NDArray[np.int64]:
     """A workload's `block_demands`. Raises `InputError`, naming the resource, if a block can never
     fit."""
-    threads, table = workload.launches["threads"], block_demands(workload.launches, config)
-    limits = (config.threads_per_block, *capacity(config))
-    for name, needs, limit in zip(
-        ("threads", *RESOURCES), (threads, *table.T), limits, strict=True
-    ):
-        if (needs > limit).any():
-            launch = int(np.argmax(needs > limit))
-            raise InputError(
-                f"a block of launch {launch} ({workload.names[int(workload.first_block[launch])]}) "
-                "can never fit on an SM: "
-                f"it needs {needs[launch]} {name}, and the limit is {limit}"
-            )
-    return table
+    if found := shortage(workload.launches, config):
+        launch, need, limit = found
+        raise InputError(
+            f"a block of launch {launch} ({workload.names[int(workload.first_block[launch])]}) "
+            f"can never fit on an SM: it needs {need}, and the limit is {limit}"
+        )
+    return block_demands(workload.launches, config)

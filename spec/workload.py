@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .fusion import FusionReport
-from .nesting import Nested
+from .nesting import Nested, first_blocks
 from .residency import Waiting
 from .speculation import Guess
 from .streams import STEP, Streams
@@ -120,8 +120,7 @@ class Workload:
     @cached_property
     def first_block(self) -> NDArray[np.int64]:
         """The number of each launch's block 0, and then the count of all blocks."""
-        sizes = self.launches["x"].astype(np.int64) * self.launches["y"] * self.launches["z"]
-        return np.concatenate(([0], np.cumsum(sizes)))
+        return first_blocks(self.launches)
 
     @cached_property
     def transfers(self) -> NDArray[np.void]:

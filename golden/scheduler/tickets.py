@@ -1,4 +1,4 @@
-"""The `TICKET` that each source of blocks gives them."""
+"""The ticket that each source of blocks gives them."""
 
 from ..model import ANY, Record
 

@@ -1,6 +1,5 @@
 """Building a program with nvcc, against the stand-in runtime."""
 
-import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...spec.errors import InputError
+from ..native.programs import cores
 from ._binary import Binary
 from ._builder import RUNTIME, Builder, NeedsRelocationError
 from ._flags import Flags, sort_flags
@@ -55,7 +55,7 @@ def source_files(sources: Sequence[Path], flags: Sequence[str] = ()) -> list[Pat
 
 def _build(sources: Sequence[Path], sorted_flags: Flags, folder: Path) -> Built:
     builder = Builder(sorted_flags, folder)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         runtime = pool.submit(builder.runtime)
         compiled = [source for source in sources if source.suffix not in _PREBUILT]
         products = list(pool.map(builder.compile, compiled))

@@ -12,7 +12,7 @@ from ...spec.config import WARP_THREADS, Config
 from ...spec.errors import InputError
 from ...spec.fusion import FusionOptions
 from ...spec.isa import INSTRUCTION_BYTES
-from ...spec.resources import RESOURCES, block_demands, capacity
+from ...spec.resources import block_demands, room_per_sm, shortage
 from ...spec.workload import LAUNCH
 from ..compiler import lower
 from ..cuda import assembled_registers, h100_room
@@ -167,13 +167,10 @@ class Fuser:
 def _room(config: Config, threads: int, registers: int, shared: int) -> int:
     """How many such blocks an SM holds. Raises `InputError` if none."""
     shape = np.array([(1, 1, 1, threads, registers, shared)], LAUNCH)
-    needs, limits = block_demands(shape, config)[0].tolist(), capacity(config)
-    for name, need, limit in zip(
-        ("threads", *RESOURCES), (threads, *needs), (config.threads_per_block, *limits), strict=True
-    ):
-        if need > limit:
-            raise InputError(f"a block needs {need} {name}, and an SM's limit is {limit}")
-    return int(min(limit // need for need, limit in zip(needs, limits, strict=True) if need))
+    if found := shortage(shape, config):
+        _, need, limit = found
+        raise InputError(f"a block needs {need}, and an SM's limit is {limit}")
+    return room_per_sm(block_demands(shape, config)[0], config)[0]
 
 
 def _plain(kernel: str) -> str:

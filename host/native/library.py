@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...spec.errors import ToolError
 from .cache import cached_build
-from .programs import require_compiler, run_tool
+from .programs import cores, require_compiler, run_tool
 
 _FLAGS = ("-std=c++17", "-O2", "-fPIC")
 
@@ -39,7 +39,7 @@ def build_library(*sources: Path, flags: tuple[str, ...] = ()) -> Path:
 
     def build(folder: Path) -> None:
         objects = {source: folder / f"{source.stem}.o" for source in sources}
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             list(pool.map(lambda s: run_tool([*command, "-c", s, "-o", objects[s]]), sources))
         run_tool([*command, "-shared", *objects.values(), "-o", folder / f"{name}.so"])
         for path in objects.values():

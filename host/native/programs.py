@@ -93,6 +93,13 @@ def failure(name: str, output: str, fate: str = "failed") -> ToolError:
     return ToolError("\n".join([f"{name} {fate}", *output.splitlines()[-_TAIL_LINES:]]))
 
 
+def cores() -> int:
+    """How many processors this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def which(program: str) -> Path | None:
     """A program's absolute path, if it is on the PATH."""
     path = shutil.which(program)

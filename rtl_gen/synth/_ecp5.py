@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from ...host.native.programs import run_tool
+from ...host.native.programs import cores, run_tool
 from ...spec.errors import ToolError
 from ..yosys import run_yosys
 from ._design import WRAPPER, Design
@@ -85,7 +85,7 @@ def run_ecp5(
         run_tool([nextpnr, *_DEVICE, *options, *files], cwd=work)
         return json.loads((work / f"nextpnr-{seed}.json").read_text())
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         reports = dict(zip(seeds, pool.map(route, seeds), strict=True))
     clocks = {seed: round(r["fmax"]["clk"]["achieved"], 2) for seed, r in reports.items()}
     typical = reports[sorted(clocks, key=clocks.__getitem__)[(len(clocks) - 1) // 2]]

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ...host.native.cache import cached_build
-from ...host.native.programs import Tool, require_compiler, run_tool
+from ...host.native.programs import Tool, cores, require_compiler, run_tool
 from ...spec.config import Config
 from ...spec.errors import InputError
 from ...spec.progress import Progress
 from ..given import GivenVerilog
-from ..tools import cores, find_verilator, require_verilator
+from ..tools import find_verilator, require_verilator
 from ._design import design_key, design_netlist, design_verilog
 from ._given import verilate_given
 

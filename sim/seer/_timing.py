@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.config import Config
-from ...spec.resources import block_demands, capacity
+from ...spec.resources import block_demands, room_per_sm
 from ...spec.speculation import Binning
 from ...spec.workload import Workload
 
@@ -35,10 +35,7 @@ class Launch:
     @classmethod
     def of(cls, workload: Workload, config: Config, number: int) -> "Launch":
         row, blocks = workload.launches[number], slice(*workload.first_block[number:][:2])
-        needs = block_demands(workload.launches[number:][:1], config)[0].tolist()
-        fitting = min(
-            have // need for have, need in zip(capacity(config), needs, strict=True) if need
-        )
+        fitting, _ = room_per_sm(block_demands(workload.launches[number:][:1], config)[0], config)
         cycles = workload.cycles[blocks].astype(float)
         work = 0 * cycles if workload.work is None else workload.work[blocks]
         heads = cycles if workload.first_store is None else workload.first_store[blocks]

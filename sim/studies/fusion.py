@@ -7,7 +7,7 @@ from typing import Any
 
 from ...spec.config import WARP_THREADS
 from ...spec.errors import CheckError
-from ...spec.resources import capacity, demands
+from ...spec.resources import demands, room_per_sm
 from ..sweep import Page, Results, Trial, geomean
 
 _METHODS = {
@@ -49,13 +49,13 @@ def measure(trial: Trial) -> dict[str, float | int | str]:
         raise CheckError(": ".join(["the launches were not fused", *reasons]))
     assert run.contents
     sm_cycles = run.cycles * config.sms
-    needs = demands(trial.workload, config).max(axis=0).tolist()
-    resident = min(has // need for has, need in zip(capacity(config), needs, strict=True) if need)
+    needs = demands(trial.workload, config).max(axis=0)
+    resident, _ = room_per_sm(needs, config)
     return {
         **{f"{state}_warps": run.counters[state] / sm_cycles for state in _STATES},
         "issue_share": run.counters["instructions"] * WARP_THREADS / config.lanes / sm_cycles,
         "registers": int(trial.workload.launches["registers"].max()),
-        "room_for_warps": resident * needs[1],
+        "room_for_warps": resident * int(needs[1]),
         "output": hashlib.sha256(b"".join(map(bytes, run.contents.readbacks))).hexdigest()[:16],
     }
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from ...host.native.programs import require_compiler
+from ...host.native.programs import cores, require_compiler
 from ...spec.errors import CheckError, InputError, InputWarning
 from ...spec.progress import Progress, silent
 from ..out_folder import check_outputs, replacing_outputs, unwritable
-from ..tools import cores
 from ._analysis import Script, explain
 from ._journal import opened_journal
 from ._plan import Plan

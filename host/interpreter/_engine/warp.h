@@ -104,7 +104,7 @@ struct Warp {
   void spin();
   void exit(Mask leaving);
 
-  // In collectives.cpp and barriers.cpp: what may go on, now that lanes have arrived or exited.
+  // In collectives.cpp and block.cpp: what may go on, now that lanes have arrived or exited.
   void complete(Collective collective);
   void arrive();
 
