@@ -18,6 +18,8 @@ from ._schedule import Schedule, first
 from ._sharing import ended_on_time
 from ._speculation import Attempts
 
+__all__ = ["check_schedule"]
+
 _EDGES_AT_ONCE = 1 << 20
 
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 from .errors import InputError
 from .isa import CONSTANTS, ZERO, Atomic, Instruction, Opcode, Relation, Source, Special
 
+__all__ = ["assemble", "disassemble"]
+
 _OPCODES = {opcode.name.lower(): opcode for opcode in Opcode}
 _SPECIALS = {f"%{special.name.lower()}": special for special in Special}
 _NAME = r"[A-Za-z_]\w*"

@@ -9,6 +9,8 @@ from ._keys import checked, gpu_size, number, word
 from ._presets import PRESET_KEYS
 from .errors import InputError
 
+__all__ = ["PRESETS", "Config"]
+
 ENGINES = ("dats", "maestro", "seer")
 PRIORITIES = ("producer", "consumer")
 OVERFLOWS = ("void", "stall")

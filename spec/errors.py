@@ -2,6 +2,8 @@
 
 from os import PathLike
 
+__all__ = ["CheckError", "GridloomError", "InputError", "InputWarning", "ToolError"]
+
 
 class GridloomError(Exception):
     """An error whose message is complete without a traceback."""

@@ -1,8 +1,10 @@
 """How a program's launches are to be fused, and what came of it."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from .errors import InputError
+
+__all__ = ["FusionOptions", "FusionReport", "LaunchPairs"]
 
 STRATEGIES = ("weave", "vertical", "horizontal")
 
@@ -10,6 +12,7 @@ STRATEGIES = ("weave", "vertical", "horizontal")
 @dataclass(frozen=True)
 class FusionOptions:
     strategy: str = "weave"
+    _: KW_ONLY
     slice: bool | None = None
     """False leaves long basic blocks whole. So does None where the RTL SM's code cache is too
     small for the slices."""

@@ -11,6 +11,8 @@ from .nesting import Nested
 from .speculation import Speculation
 from .workload import Workload
 
+__all__ = ["LOG", "Contents", "Run"]
+
 LOG = np.dtype(
     [
         ("launch", "<u4"),

@@ -7,6 +7,8 @@ from .config import ENGINES, Config
 from .errors import InputError, InputWarning
 from .workload import Workload
 
+__all__ = ["SCHEDULERS", "with_launcher"]
+
 _ENGINE = {
     "barrier": None,
     "prelaunch": "maestro",

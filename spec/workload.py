@@ -14,6 +14,8 @@ from .residency import Waiting
 from .speculation import Guess
 from .streams import STEP, Streams
 
+__all__ = ["Workload"]
+
 MAX_BLOCKS = 1 << 25
 MAX_EDGES = 1 << 28
 MAX_BLOCK_CYCLES = (1 << 32) - 1

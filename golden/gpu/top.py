@@ -18,6 +18,8 @@ from .registers import Registers
 from .scheduler import InnerScheduler
 from .write_log import WriteLog
 
+__all__ = ["Gpu"]
+
 _TRACED_TAG_BITS = 16
 _HOST_INPUTS = ("s_axil_aw", "s_axil_w", "s_axil_b_ready", "s_axil_ar", "s_axil_r_ready")
 _MEMORY_INPUTS = ("axi_ar_ready", "axi_r", "axi_aw_ready", "axi_w_ready", "axi_b")

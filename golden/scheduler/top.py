@@ -11,6 +11,8 @@ from .counters import Counters
 from .register_file import RegisterFile
 from .watchdog import Watchdog
 
+__all__ = ["Scheduler"]
+
 _PROGRESS = ("dispatched", "retired", "read_beats", "write_beats", "launch_cycles")
 
 

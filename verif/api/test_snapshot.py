@@ -21,8 +21,7 @@ def test_every_promise_is_kept():
 
 def test_a_public_module_exports_exactly_the_manuals_names():
     for name, names in documented().items():
-        if hasattr(module := import_module(name), "__all__") or hasattr(module, "__path__"):
-            assert sorted(module.__all__) == sorted(names), name
+        assert sorted(import_module(name).__all__) == sorted(names), name
 
 
 def test_the_examples_of_the_manual_and_the_studies_import_only_public_names():
