@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...host.driver import ImageBuilder
-from ...spec import gpu, image
+from ...spec import gpu
 from ...spec.assembly import assemble
-from ...spec.config import WARP_THREADS, Config
+from ...spec.config import Config
 from ...spec.isa import INSTRUCTION_BYTES
 from ...spec.resources import capacity
+from ._arrays import add_code, descriptor_lines, warp_pages
 from ._guess import GuessRun, add_guessed_pair
 
 _REGISTERS = 2
@@ -52,17 +53,14 @@ def add_gpu_guess(builder: ImageBuilder, config: Config, code_address: int) -> G
     start = (builder.next_address(gpu.CODE_BLOCK_BYTES) - code_address) // INSTRUCTION_BYTES
     parent = assemble(_PARENT, start)
     code = parent + assemble(_CHILD.format(row_bits=row.bit_length() - 1))
-    words = np.array([instruction.encode() for instruction in code], "<u8").view("<u4")
-    builder.add_array(words, gpu.CODE_BLOCK_BYTES)
+    add_code(builder, code)
     old = np.repeat(np.array(_OLD, "<u4"), config.lanes)
     sources, targets, flag = (
         builder.add_array(array, gpu.WINDOW_BYTES) for array in (old, old * 0, old[:1] * 0)
     )
 
     descriptors = np.zeros((2, 8), "<u4")
-    descriptors[:, :4] = image.pack(
-        gpu.DESCRIPTOR,
-        version=gpu.DESCRIPTOR_VERSION,
+    descriptors[:, :4] = descriptor_lines(
         lines=1,
         registers=_REGISTERS,
         entry=[start, start + len(parent)],
@@ -71,7 +69,7 @@ def add_gpu_guess(builder: ImageBuilder, config: Config, code_address: int) -> G
     descriptors[:, 4:6] = (sources, flag), (sources, targets)
     at = builder.add_array(descriptors, gpu.CODE_BLOCK_BYTES)
 
-    pages = -(-_REGISTERS * WARP_THREADS // config.register_page)
+    pages = warp_pages(_REGISTERS, config)
     blocks, warps, register_pages, _ = capacity(config)
     first, second = (
         {"launch": n, "parameters": at + n * descriptors[0].nbytes, "x": x}

@@ -7,10 +7,11 @@ import numpy as np
 from ...host.driver import ImageBuilder
 from ...spec import gpu, image
 from ...spec.assembly import assemble
-from ...spec.config import WARP_THREADS, Config
+from ...spec.config import Config
 from ...spec.isa import INSTRUCTION_BYTES
 from ...spec.nesting import Spawn
 from ...spec.resources import capacity
+from ._arrays import add_code, descriptor_lines, warp_pages
 
 _REGISTERS = 2
 _GRIDS = 3
@@ -38,13 +39,12 @@ class GpuNest(NamedTuple):
 
 def add_gpu_nest(builder: ImageBuilder, config: Config, code_address: int) -> GpuNest:
     """A parent launches a child. If both fit at once, it waits, and then launches a tail."""
-    pages = -(-_REGISTERS * WARP_THREADS // config.register_page)
+    pages = warp_pages(_REGISTERS, config)
     blocks, _, register_pages, _ = capacity(config)
     waits = config.sms * min(blocks, register_pages // pages) > 1
     child = assemble(_CHILD)
     parent = assemble("; ".join([_PARENT, *[_AFTER_WAIT] * waits, "exit"]))
-    words = np.array([instruction.encode() for instruction in child + parent], "<u8").view("<u4")
-    entry = (builder.add_array(words, gpu.CODE_BLOCK_BYTES) - code_address) // INSTRUCTION_BYTES
+    entry = (add_code(builder, child + parent) - code_address) // INSTRUCTION_BYTES
     mailbox = builder.add_array(np.zeros(gpu.MAILBOX_BYTES // 4, "<u4"), gpu.MAILBOX_BYTES)
     word = builder.add_array(np.zeros(1, "<u4"), gpu.WINDOW_BYTES)
 
@@ -54,9 +54,7 @@ def add_gpu_nest(builder: ImageBuilder, config: Config, code_address: int) -> Gp
     shape = {"warps": 1, "register_pages": pages, "x": 1, "y": 1, "z": 1}
     grids = image.command(image.Opcode.GRID, launch=numbers, parameters=parameters, **shape)
     command, ordered, tail = (builder.add_array(grid) for grid in grids)
-    descriptors[:, :4] = image.pack(
-        gpu.DESCRIPTOR,
-        version=gpu.DESCRIPTOR_VERSION,
+    descriptors[:, :4] = descriptor_lines(
         lines=2,
         registers=_REGISTERS,
         entry=entry + len(child) * (numbers == 0),

@@ -21,6 +21,7 @@ from ...spec.isa import Instruction
 from ...spec.isa import Opcode as SmOpcode
 from ...spec.resources import capacity
 from . import _kernels
+from ._arrays import add_code, add_counters_of_one, descriptor_lines, warp_pages
 from ._gpu_guess import GpuGuess, add_gpu_guess
 from ._gpu_nest import GpuNest, add_gpu_nest
 from ._program import scratch_of, sweep_cycles
@@ -80,8 +81,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
     for text in (_kernels.MIX, _kernels.COUNT, _kernels.STRAY):
         entries.append(len(code))
         code += assemble(text.format(threads=threads, last=threads - 1, mask=mask), len(code))
-    words = np.array([instruction.encode() for instruction in code], "<u8").view("<u4")
-    builder.add_array(words, gpu.CODE_BLOCK_BYTES)
+    add_code(builder, code)
 
     # The descriptors come before the arrays that they name, so they are filled in afterwards.
     descriptors = np.zeros((5, 8), "<u4")
@@ -93,9 +93,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
     job = builder.add_array(np.array(jobs, "<u4"))
     calls = [(0, "a b"), (0, "b b"), (0, "a b"), (1, "b bins bytes"), (2, "input")]
     for descriptor, (kernel, arguments) in zip(descriptors, calls, strict=True):
-        descriptor[:4] = image.pack(
-            gpu.DESCRIPTOR,
-            version=gpu.DESCRIPTOR_VERSION,
+        descriptor[:4] = descriptor_lines(
             lines=1,
             registers=_kernels.REGISTERS,
             entry=entries[kernel],
@@ -153,7 +151,7 @@ def make_gpu_program(config: Config) -> GpuProgram:
 
 def _shape(config: Config) -> _Launch:
     """Two warps, if they fit."""
-    pages = -(-_kernels.REGISTERS * WARP_THREADS // config.register_page)
+    pages = warp_pages(_kernels.REGISTERS, config)
     warps = min(2, capacity(config)[2] // pages, config.threads_per_block // WARP_THREADS)
     return {"warps": warps, "register_pages": warps * pages}
 
@@ -210,8 +208,7 @@ def _add_overlapping(
         builder.add_grids(second, blocks)
         return range(0)
     pattern = builder.add_array(image.pack(image.RANGE_ITEM, slot=1, count=1))
-    counts = np.pad(np.ones(blocks, np.uint8), (0, -blocks % 4))
-    counters = builder.add_array(counts.view("<u4"), image.COUNTER_ALIGNMENT)
+    counters = add_counters_of_one(builder, blocks)
     builder.set_up(counters=counters)
     one_to_one = {"listed": 1, "shared": 1, "step": 1, "jump": 1}
     builder.add_commands(image.command(Opcode.LINK, lists=pattern, last_slot=1, **one_to_one))

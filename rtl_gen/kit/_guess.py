@@ -8,6 +8,7 @@ from ...host.driver import ImageBuilder
 from ...spec import image, seer
 from ...spec.config import Config
 from ...spec.image import Opcode
+from ._arrays import add_counters_of_one
 
 _BLOCKS = 8
 _NEAREST_SAFE = 2
@@ -55,8 +56,7 @@ def add_guessed_pair(
     Each block has a bin to itself, and the machine has `room` for so many blocks.
     """
     blocks = child["x"]
-    counts = np.pad(np.ones(blocks, np.uint8), (0, -blocks % 4))
-    counters = builder.add_array(counts.view("<u4"), image.COUNTER_ALIGNMENT)
+    counters = add_counters_of_one(builder, blocks)
     end = builder.next_address()
     tables = np.zeros((len(seer.FEATURES), seer.CLASSES, seer.CLASSES), np.int8)
     tables.T[:] = (-sum(_BIASES), *_BIASES)
