@@ -1,7 +1,7 @@
 """The lock of docs/timing/gpu.md."""
 
 from ..model import Input, Model
-from ..sm.sets import next_in_turn
+from ..sets import next_in_turn
 
 
 class Lock(Model):

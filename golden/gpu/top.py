@@ -9,7 +9,7 @@ from ...spec.nesting import Spawn
 from ...spec.seer import SQUASHED
 from ..bus.arbiter import Arbiter
 from ..model import Input, Model, Record, wire
-from ..sm.sets import as_set
+from ..sets import as_set
 from ..sm.top import Sm
 from .interconnect import Interconnect
 from .lock import Lock

@@ -6,8 +6,8 @@ from ...spec.config import Config
 from ...spec.seer import CHUNK_ROWS
 from ..fifo import Fifo
 from ..model import Input, Model, Record, wire
+from ..sets import as_set
 from .load_store.lookup import set_of
-from .sets import as_set
 
 EPOCHS = 256
 _CHECK_CYCLES = 2

@@ -5,8 +5,8 @@ import numpy as np
 from ...spec.config import WARP_THREADS
 from ...spec.isa import Opcode
 from ..model import Input, Model, Record, wire
+from ..sets import from_flags
 from .fetch import PCS
-from .sets import from_flags
 from .warps import DRAIN, Level, Phase
 
 _RESOLVE_CYCLES = 4

@@ -4,7 +4,7 @@ from ...spec.gpu import CODE_ALIGNMENT
 from ...spec.image import LINE_BYTES
 from ...spec.isa import INSTRUCTION_BYTES, PC_BITS, ZERO, Instruction, Opcode
 from ..model import Input, Model, Record, wire
-from .sets import next_in_turn
+from ..sets import next_in_turn
 from .warps import Phase, Warp
 
 PCS = 1 << PC_BITS

@@ -7,8 +7,8 @@ from ...spec.gpu import Fault
 from ...spec.image import unpack
 from ...spec.isa import BARRIER, Instruction, Kind, Opcode, Source
 from ..model import Input, Model, Record, wire
+from ..sets import as_set, members_of
 from .fetch import PCS, writes
-from .sets import as_set, members_of
 from .warp_scheduler import WarpScheduler
 from .warps import DRAIN, Phase, Warp
 

@@ -5,12 +5,12 @@ import numpy as np
 from ...spec.config import WARP_THREADS, Config
 from ...spec.isa import CONSTANTS, ZERO, Kind, Source, Special
 from ..model import Input, Model, Record, wire
+from ..sets import from_flags, to_flags
 from .arithmetic import Words, evaluate
 from .fetch import writes
 from .float_unit import LATENCY
 from .issue import kind_of
 from .load_store.words import joined, split
-from .sets import from_flags, to_flags
 
 _READ_TO_EXECUTE = 2
 

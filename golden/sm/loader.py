@@ -8,7 +8,7 @@ from ...spec.image import LINE_BYTES, unpack
 from ..bus.line_reader import LINES
 from ..fifo import Fifo
 from ..model import Input, Model, Record, wire
-from .sets import as_set, members_of
+from ..sets import as_set, members_of
 from .warps import Block, Phase, Warp
 
 _LINE_WORDS = LINE_BYTES // 4

@@ -2,7 +2,7 @@
 
 from ...spec.config import Config
 from ..model import ANY, Input, Model, Record, wire
-from .sets import as_set, members_of
+from ..sets import as_set, members_of
 
 
 class Scoreboard(Model):

@@ -2,8 +2,8 @@
 
 from ...spec.config import Config
 from ..model import Input, Model, Record, wire
+from ..sets import as_set
 from .conflict_detector import ConflictDetector
-from .sets import as_set
 from .warps import DRAIN, Phase, Warp
 
 NO_SPECULATION = Record(

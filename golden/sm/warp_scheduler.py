@@ -2,7 +2,7 @@
 
 from ...spec.config import Config
 from ..model import Input, Model, wire
-from .sets import members_of, next_in_turn
+from ..sets import members_of, next_in_turn
 
 
 class WarpScheduler(Model):

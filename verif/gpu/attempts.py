@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ...golden.gpu.top import Gpu
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ...spec.image import LINE_BYTES
 from ..lockstep import Bench
 from ..sm.batches import Batch

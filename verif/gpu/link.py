@@ -2,7 +2,7 @@
 
 from ...golden.gpu.top import Gpu
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ..lockstep import Bench
 from ..sm.batches import Batch
 from ..sm.launches import Launch

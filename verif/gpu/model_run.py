@@ -6,7 +6,7 @@ from typing import Any
 from ...golden.bus.axi import OKAY
 from ...golden.gpu.top import Gpu
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ...host.gpu_driver import GpuProgram, HostLink, bus_memory
 from ...spec.errors import CheckError
 from ...spec.gpu import GPU_REGISTERS

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ...golden.gpu.top import Gpu
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ...spec.config import Config
 from ...spec.nesting import Spawn
 from ..lockstep import Bench

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ...golden.model import Record
+from ...golden.sets import as_set, members_of
 from ...golden.sm import conflict_detector as golden
 from ...golden.sm.conflict_detector import EPOCHS, State
-from ...golden.sm.sets import as_set, members_of
 from ...hw.sm.conflict_detector import ConflictDetector
 from ...spec.config import PRESETS
 from ...spec.seer import CHUNK_ROWS

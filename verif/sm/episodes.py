@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ...golden.sm.top import Sm
 from ...spec.image import LINE_BYTES
 from ...spec.seer import SQUASHED

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ...spec.image import LINE_BYTES
 from ..lockstep import Bench
 

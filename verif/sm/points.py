@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from ...golden.sm.sets import from_flags
+from ...golden.sets import from_flags
 from ...golden.sm.top import Sm
 from ...golden.sm.warps import DRAIN, Level, Phase
 from ...spec.gpu import WARP_STATES

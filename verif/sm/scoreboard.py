@@ -1,8 +1,8 @@
 """The bench of the scoreboard."""
 
 from ...golden.model import Record
+from ...golden.sets import as_set
 from ...golden.sm import scoreboard as golden
-from ...golden.sm.sets import as_set
 from ...hw.sm.scoreboard import Scoreboard
 from ...spec.isa import ZERO
 from .machines import MACHINES, SPECULATING, GpuPartBench

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from ...golden.sets import members_of
 from ...golden.sm.issue import is_held, kind_of
-from ...golden.sm.sets import members_of
 from ...golden.sm.top import Sm
 from ...golden.sm.warps import DRAIN, Level, Phase, Warp
 from ...spec.gpu import Fault

@@ -1,7 +1,7 @@
 """The bench of the warp scheduler."""
 
+from ...golden.sets import as_set, members_of
 from ...golden.sm import warp_scheduler as golden
-from ...golden.sm.sets import as_set, members_of
 from ...hw.sm.warp_scheduler import WarpScheduler
 from .machines import MACHINES, GpuPartBench
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...golden.model import Record
-from ...golden.sm.sets import members_of
+from ...golden.sets import members_of
 from ...spec.nesting import Spawn
 from ...spec.resources import RESOURCES, capacity
 from ..gpu import attempts

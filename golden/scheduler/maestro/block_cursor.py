@@ -4,7 +4,7 @@ from typing import Any
 
 from ....spec.config import Config
 from ...model import ANY, Input, Model, wire
-from ._launches import Launch, Launches
+from .launches import Launch, Launches
 
 
 class BlockCursor(Model):

@@ -7,8 +7,8 @@ from typing import Any
 
 from ....spec.config import Config
 from ...model import ANY, Input, Model, Record, wire
-from ..queues.masks import mask, members
-from ._launches import Launches
+from ...sets import as_set, members_of
+from .launches import Launches
 
 
 class Wish(Enum):
@@ -54,11 +54,11 @@ class BlockScanner(Model):
 
     @wire
     def unscanned(self) -> int:
-        return mask(self.next_block)
+        return as_set(self.next_block)
 
     @wire
     def gated(self) -> int:
-        return mask(slot for slot, link in self.launches.links.items() if link.gated)
+        return as_set(slot for slot, link in self.launches.links.items() if link.gated)
 
     @wire
     def visit(self) -> Record | None:
@@ -69,7 +69,7 @@ class BlockScanner(Model):
     def wishes(self) -> dict[int, Wish]:
         """The first wish of each slot that has any."""
         wishes = {slot: wish for slot in self.next_block if (wish := self._wish_to_scan(slot))}
-        return wishes | dict.fromkeys(members(self.leading & self.parked), Wish.RELEASE)
+        return wishes | dict.fromkeys(members_of(self.leading & self.parked), Wish.RELEASE)
 
     def _wish_to_scan(self, slot: int) -> Wish | None:
         if self._is_occupied(slot, self.next_block[slot]):

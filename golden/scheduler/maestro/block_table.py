@@ -4,9 +4,9 @@ from collections import Counter
 
 from ....spec.config import Config
 from ...model import ANY, Input, Model, Record, wire
-from ..queues.masks import mask
+from ...sets import as_set
 from ..tickets import PLAIN
-from ._launches import COUNTERS, NO_LINK, Launches
+from .launches import COUNTERS, NO_LINK, Launches
 
 _UNLINKED = Record(listed=0, shared=ANY, size=ANY, last_slot=ANY, last_turn=ANY)
 
@@ -42,7 +42,7 @@ class BlockTable(Model):
 
     @wire
     def occupied(self) -> list[int]:
-        return [mask(slot for slot in half if half[slot]) for half in self.untaken]
+        return [as_set(slot for slot in half if half[slot]) for half in self.untaken]
 
     def tick(self) -> None:
         if self.pick_ready or self.preempt:
@@ -53,7 +53,7 @@ class BlockTable(Model):
             self.unretired[entry.slot] += 1
         if self.taken:
             self.untaken[self.taken.half][self.taken.slot] -= 1
-        self.unfinished = mask(slot for slot, blocks in self.unretired.items() if blocks)
+        self.unfinished = as_set(slot for slot, blocks in self.unretired.items() if blocks)
         if self.retired is not None:
             self.unretired[self.retired] -= 1
         self.launches.follow(self.slot, self.link, self.grid, self.completed)

@@ -2,7 +2,7 @@
 
 from ....spec.config import Config
 from ...model import Input, Model, Record, wire
-from ._launches import LINES, is_void
+from .launches import LINES, is_void
 
 
 class DependencyListBuffer(Model):

@@ -6,13 +6,13 @@ from typing import Any
 from ....spec.config import Config
 from ...bus.arbiter import Arbiter
 from ...model import Input, Model, Record, wire
-from ._launches import TURNS
 from .backlog import Backlog
 from .block_scanner import BlockScanner
 from .block_table import BlockTable
 from .counter_cache import CounterCache
 from .dependency_lists import DependencyListBuffer
 from .launch_arbiter import LaunchArbiter
+from .launches import TURNS
 from .list_fetcher import ListFetcher
 from .parent_counters import ParentCounters
 from .pattern_expander import PatternExpander

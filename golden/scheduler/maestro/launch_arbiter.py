@@ -1,7 +1,7 @@
 """The launch arbiter of docs/timing/maestro.md."""
 
 from ...model import Input, Model
-from ..queues.masks import mask, members
+from ...sets import as_set, members_of
 
 
 class LaunchArbiter(Model):
@@ -17,8 +17,10 @@ class LaunchArbiter(Model):
 
     def tick(self) -> None:
         ranking = self.ranking
-        left = set(members(self.bidders & ranking.urgent or self.bidders))
+        left = set(members_of(self.bidders & ranking.urgent or self.bidders))
         if self.consumer_first:
-            left -= {ahead for slot in left for ahead in members(ranking.follows[slot])}
-        self.choice = mask(slot for slot in left if left.isdisjoint(members(ranking.older[slot])))
+            left -= {ahead for slot in left for ahead in members_of(ranking.follows[slot])}
+        self.choice = as_set(
+            slot for slot in left if left.isdisjoint(members_of(ranking.older[slot]))
+        )
         self.bidders = self.bid

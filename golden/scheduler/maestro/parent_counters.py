@@ -4,8 +4,8 @@ from collections import deque
 
 from ....spec.config import Config
 from ...model import Input, Model, Record, wire
-from ..queues.masks import mask
-from ._launches import is_present, is_void
+from ...sets import as_set
+from .launches import is_present, is_void
 
 
 class ParentCounters(Model):
@@ -62,7 +62,7 @@ class ParentCounters(Model):
     def tick(self) -> None:
         self.changed = bool(self.visit or self.lowered)
         self._wakes.append(self._change())
-        self._parked.append(mask(slot for slot, counts in enumerate(self.counts) if counts))
+        self._parked.append(as_set(slot for slot, counts in enumerate(self.counts) if counts))
 
         if self.near and (self.settled or self.occupants.leading >> self.near.slot & 1):
             self.held = False

@@ -6,7 +6,7 @@ from typing import Any
 from ....spec.config import Config
 from ....spec.image import CONTINUATION_ITEM, RANGE_ITEM, unpack
 from ...model import ANY, Input, Model, Record, wire
-from ._launches import COUNTERS
+from .launches import COUNTERS
 
 
 class PatternExpander(Model):

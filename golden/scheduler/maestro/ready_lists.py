@@ -4,7 +4,7 @@ from collections import deque
 
 from ....spec.config import Config
 from ...model import Input, Model, Record, wire
-from ..queues.masks import mask, members
+from ...sets import as_set, members_of
 
 _PAUSE = 3
 
@@ -32,7 +32,7 @@ class ReadyLists(Model):
 
     @wire
     def bid(self) -> int:
-        waiting = mask(slot for slot, entries in enumerate(self.new) if entries)
+        waiting = as_set(slot for slot, entries in enumerate(self.new) if entries)
         return int(self.started & (self.due | waiting))
 
     @wire
@@ -58,7 +58,7 @@ class ReadyLists(Model):
             self.stages.append(self.wake)
         if self.fires("pick"):
             self.stages.popleft()
-        for slot in members(self.choice):
+        for slot in members_of(self.choice):
             if reads and self.new[slot]:
                 self.old[slot].append(self.new[slot].popleft())
                 self.stages.append(self.old[slot][-1])

@@ -4,7 +4,7 @@ from collections import deque
 
 from ....spec.config import Config
 from ...model import ANY, Input, Model, Record, wire
-from .masks import mask
+from ...sets import as_set
 
 COMMAND_ADDRESSES = 1 << 27
 """Command addresses wrap at this."""
@@ -35,11 +35,11 @@ class CommandFetcher(Model):
 
     @wire
     def open(self) -> int:
-        return mask(queue for queue in self.queues if self.unread[queue] or self.held[queue])
+        return as_set(queue for queue in self.queues if self.unread[queue] or self.held[queue])
 
     @wire
     def available(self) -> int:
-        return mask(
+        return as_set(
             q for q, held in enumerate(self.held) if held and len(held[0]) == _COMMAND_LINES
         )
 

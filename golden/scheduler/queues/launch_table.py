@@ -2,7 +2,7 @@
 
 from ....spec.config import Config
 from ...model import Input, Model, Record
-from .masks import mask, members
+from ...sets import as_set, members_of
 
 
 class LaunchTable(Model):
@@ -34,14 +34,14 @@ class LaunchTable(Model):
         self.preempt = bool(self.ranking.urgent & self.started & ~self.started_before)
         self.started_before = self.started
         leaving = {self.completed.slot} if self.completed else set()
-        ripe = members(self.leading & self.started & self.finished)
+        ripe = members_of(self.leading & self.started & self.finished)
         self.completed = None
         if ripe and self.may_complete and not leaving:
             self.completed = self.launches[ripe[0]].only("slot", "queue")
 
         staying = {slot: self.ahead(slot) for slot in self.launches.keys() - leaving}
-        self.leading = mask(slot for slot, ahead in staying.items() if ahead <= leaving)
-        self.started = mask(
+        self.leading = as_set(slot for slot, ahead in staying.items() if ahead <= leaving)
+        self.started = as_set(
             slot
             for slot, ahead in staying.items()
             if slot in self.have_passed and len(ahead) <= self.launches[slot].overlap
@@ -55,13 +55,13 @@ class LaunchTable(Model):
         if self.admit:
             self.launches[self.admit.slot] = self.admit
             self._rank(self.admit.slot)
-        self.live = mask(self.launches)
-        self.graph = mask(slot for slot, launch in self.launches.items() if launch.graph)
+        self.live = as_set(self.launches)
+        self.graph = as_set(slot for slot, launch in self.launches.items() if launch.graph)
 
     def _rank(self, slot: int) -> None:
         others = ~(1 << slot)
         older = [row & others for row in self.ranking.older]
         follows = [row & others for row in self.ranking.follows]
-        older[slot], follows[slot] = mask(self.slots) & others, mask(self.ahead(slot))
+        older[slot], follows[slot] = as_set(self.slots) & others, as_set(self.ahead(slot))
         urgent = self.ranking.urgent & others | self.admit.urgent << slot
         self.ranking = Record(urgent=urgent, older=older, follows=follows)

@@ -7,9 +7,9 @@ from ....spec import image
 from ....spec.config import Config
 from ....spec.image import COUNTER_ALIGNMENT, LINE_BYTES, SEER_OPCODES, Opcode
 from ...model import ANY, Input, Model, Record, wire
+from ...sets import members_of
 from ..commands import as_graph, as_grid, can_run, decode, fits, has_blocks
 from ..seer.predictor import LINES as WEIGHT_LINES
-from .masks import members
 
 COMMAND_BYTES = 2 * LINE_BYTES
 JUDGING, ACTING = 4, 5
@@ -135,7 +135,7 @@ class Sequencer(Model):
         return self.alarm is not None
 
     def tick(self) -> None:
-        awake = [queue for queue in members(self.available) if queue not in self.asleep]
+        awake = [queue for queue in members_of(self.available) if queue not in self.asleep]
         due = self.alarm is not None and not self.rings and self.alarm <= self.clock
         if self.completed or self.rings:
             self.last_wake, self.asleep = self.now, set()
@@ -195,13 +195,13 @@ class Sequencer(Model):
                 return not misaligned and not self.has_admitted
             case Opcode.FORK:
                 misaligned = command.first % COMMAND_BYTES or command.last % COMMAND_BYTES
-                return not misaligned and command.queue not in members(self.open)
+                return not misaligned and command.queue not in members_of(self.open)
             case Opcode.WEIGHTS:
                 return command.line < WEIGHT_LINES
         return command.opcode is not None
 
     def _goes(self, command: Record, picked: int) -> bool:
-        if getattr(command, "slot", None) in members(self.live):
+        if getattr(command, "slot", None) in members_of(self.live):
             return False
         match command.opcode:
             case Opcode.GRID:

@@ -7,7 +7,7 @@ from ....spec.config import Config
 from ....spec.seer import BINS, running_class
 from ...bus.arbiter import Arbiter
 from ...model import ANY, Input, Model, Record, wire
-from ..queues.masks import mask
+from ...sets import as_set
 
 CENSUS_CYCLES = 4
 """From a survey's last visit to `surveyed`."""
@@ -105,7 +105,7 @@ class AttemptTable(Model):
     def census(self) -> Any:
         if self.surveyed_at is None or self.now < self.surveyed_at or self.survey:
             return ANY
-        return Record(busy=mask(self.counted), running=running_class(len(self.counted)))
+        return Record(busy=as_set(self.counted), running=running_class(len(self.counted)))
 
     def tick(self) -> None:
         self._tick_survey()

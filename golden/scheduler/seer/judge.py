@@ -3,8 +3,8 @@
 from ....spec import seer
 from ...fifo import Fifo
 from ...model import ANY, Input, Model, Record, wire
-from ..maestro._launches import COUNTERS
-from ..queues.masks import members
+from ...sets import members_of
+from ..maestro.launches import COUNTERS
 
 QUERY_AT, VERDICT_AT = 3, 6
 """Cycles after a bin of the walk fired."""
@@ -67,7 +67,7 @@ class Judge(Model):
     def pick(self) -> int | None:
         if self.state != "idle" or self.clearing:
             return None
-        return min(self.armed & self.wanting - {*members(self.leading)}, default=None)
+        return min(self.armed & self.wanting - {*members_of(self.leading)}, default=None)
 
     @wire
     def idle(self) -> bool:
@@ -140,7 +140,7 @@ class Judge(Model):
     def _tick_slots(self) -> None:
         self.wanting = {
             slot
-            for slot in self.armed & {*members(self.started & ~self.leading)}
+            for slot in self.armed & {*members_of(self.started & ~self.leading)}
             if not self.follows[slot] & self.unplaced
         }
         self.armed = set() if self.start else self.armed - {self.pick, self.completed}
@@ -160,7 +160,7 @@ class Judge(Model):
         self.episode = command.only("slot", "context", "own", "parent").but(
             open=is_open, ahead=self.follows[command.slot]
         )
-        self.over |= command.slot in members(self.leading)
+        self.over |= command.slot in members_of(self.leading)
 
     def _tick_walk(self) -> None:
         if self.cleared:
@@ -174,7 +174,7 @@ class Judge(Model):
 
     def _query_of(self, number: int) -> Record:
         past, census = self.past, self.census
-        distance = seer.distance_class(centre_of(self.command, number), members(census.busy))
+        distance = seer.distance_class(centre_of(self.command, number), members_of(census.busy))
         return self.command.only("tree", "size").but(
             bin=number,
             distance=distance,

@@ -7,8 +7,8 @@ from ....spec.image import LINE_BYTES
 from ....spec.isa import Atomic
 from ...fifo import Fifo
 from ...model import Input, Model, Record, wire
+from ...sets import as_set
 from ..arithmetic import Words, atomic
-from ..sets import as_set
 from .passes import Pass
 from .rows import Rows
 from .words import joined, split

@@ -10,7 +10,7 @@ from ....spec.gpu import WINDOW_BYTES, Fault, index_bits, local_bytes
 from ....spec.image import LINE_BYTES
 from ....spec.isa import AccessMode, Atomic, Opcode, Space
 from ...model import Record
-from ..sets import members_of
+from ...sets import members_of
 from .words import split
 
 _ATOMICS = (Opcode.ATOM_GLOBAL, Opcode.ATOM_SHARED)

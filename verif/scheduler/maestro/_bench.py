@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from ....golden.model import Record
-from ....golden.scheduler.maestro._launches import Launches
+from ....golden.scheduler.maestro.launches import Launches
 from ....hw.scheduler.layouts import Layouts
 from ....hw.scheduler.maestro.layouts import MaestroLayouts
 from ....spec.config import Config

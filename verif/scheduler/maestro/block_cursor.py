@@ -1,7 +1,7 @@
 """The bench of the block cursor."""
 
 from ....golden.scheduler.maestro import block_cursor as golden
-from ....golden.scheduler.maestro._launches import NO_LINK
+from ....golden.scheduler.maestro.launches import NO_LINK
 from ....hw.scheduler.maestro.block_cursor import BlockCursor
 from ._bench import Lives, MaestroBench
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from ....golden.scheduler.maestro import block_scanner as golden
 from ....golden.scheduler.maestro.block_scanner import Wish
-from ....golden.scheduler.queues.masks import mask
+from ....golden.sets import as_set
 from ....hw.scheduler.maestro.block_scanner import BlockScanner
 from ._bench import Lives, MaestroBench
 
@@ -27,9 +27,9 @@ class BlockScannerBench(MaestroBench):
         self._unloads = self.delay([0, 8, 60, 120], 30)
         self._leads, self._empties = self.pace([0, 0.01, 0.05]), self.pace([1, 1, 0.3, 0.05])
         self._lives = Lives(self, self._is_over)
-        self.drive("leading", lambda: mask(self._leading))
-        self.drive("parked", lambda: mask(self._parked))
-        self.drive("occupied", lambda: [mask(half) for half in self._occupied])
+        self.drive("leading", lambda: as_set(self._leading))
+        self.drive("parked", lambda: as_set(self._parked))
+        self.drive("occupied", lambda: [as_set(half) for half in self._occupied])
         self.drive("unloaded", lambda: bool(self._unloads.get()))
         self.drive("count", lambda: self.rng.choice([0, self.random(8)]))
         self.sink("claim", rates=[1, 0.5, 0.1])

@@ -4,7 +4,7 @@ from collections import deque
 
 from ....golden.model import ANY, Record
 from ....golden.scheduler.maestro import counter_cache as golden
-from ....golden.scheduler.maestro._launches import COUNTERS
+from ....golden.scheduler.maestro.launches import COUNTERS
 from ....hw.scheduler.maestro.counter_cache import CounterCache
 from ....hw.scheduler.queues.layouts import SETUP
 from ....spec.image import COUNTER_ALIGNMENT

@@ -2,7 +2,7 @@
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import dependency_lists as golden
-from ....golden.scheduler.maestro._launches import LINES, TURNS
+from ....golden.scheduler.maestro.launches import LINES, TURNS
 from ....hw.scheduler.maestro.dependency_lists import DependencyListBuffer
 from ._bench import BRISK, MaestroBench
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import engine as golden
-from ....golden.scheduler.maestro._launches import COUNTERS, TURNS
-from ....golden.scheduler.queues.masks import members
+from ....golden.scheduler.maestro.launches import COUNTERS, TURNS
+from ....golden.sets import members_of
 from ....host.driver import build_image
 from ....hw.scheduler.maestro.engine import READERS, Maestro
 from ....spec.config import ENCODINGS, PRIORITIES, Config
@@ -164,7 +164,7 @@ class MaestroEngineBench(MaestroBench):
 
     def _vouch(self) -> Record | None:
         """A child that changes nothing, as its launch is void."""
-        slots = members(self.model.leading & self.model.started & ~self.model.finished)
+        slots = members_of(self.model.leading & self.model.started & ~self.model.finished)
         if not slots or self._frozen:
             return None
         slot = self.rng.choice(slots)
@@ -217,7 +217,7 @@ class MaestroEngineBench(MaestroBench):
         launches = ports.grid or ports.completed is not None or scanner.wishes
         self._still = 0 if blocks or launches or not ports.at_rest else self._still + 1
         if self._still == _STILL and ports.setup.stall:
-            for slot in members(ports.started & scanner.gated & ~ports.leading):
+            for slot in members_of(ports.started & scanner.gated & ~ports.leading):
                 launch, counters = scanner.launches[slot], COUNTER_ALIGNMENT * ports.setup.counters
                 ledger.check_waits(launch.grid, launch.link.counter, counters, self.group)
                 self.hit("a follower is checked for lost updates")

@@ -2,7 +2,7 @@
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import launch_arbiter as golden
-from ....golden.scheduler.queues.masks import mask, members
+from ....golden.sets import as_set, members_of
 from ....hw.scheduler.maestro.launch_arbiter import LaunchArbiter
 from ._bench import MaestroBench
 
@@ -23,19 +23,19 @@ class LaunchArbiterBench(MaestroBench):
         self.drive("bid", lambda: self.random(len(self.slots)))
 
         def gives_way(model: golden.LaunchArbiter, rows: list[int]) -> bool:
-            return any(rows[slot] & model.bidders for slot in members(model.bidders))
+            return any(rows[slot] & model.bidders for slot in members_of(model.bidders))
 
         self.cover_all(
             {
                 "an urgent slot shuts out an older one": lambda m: any(
                     m.ranking.older[slot] & m.bidders & ~m.ranking.urgent
-                    for slot in members(m.bidders & m.ranking.urgent)
+                    for slot in members_of(m.bidders & m.ranking.urgent)
                 ),
                 "an urgent producer shuts out its consumer": lambda m: (
                     m.consumer_first
                     and any(
                         m.ranking.follows[slot] & m.bidders & m.ranking.urgent
-                        for slot in members(m.bidders & ~m.ranking.urgent)
+                        for slot in members_of(m.bidders & ~m.ranking.urgent)
                     )
                 ),
                 "a consumer goes first": lambda m: (
@@ -56,9 +56,9 @@ class LaunchArbiterBench(MaestroBench):
         older = [order[: order.index(slot)] for slot in self.slots]
         return Record(
             urgent=self.random(len(order)) * self.chance(0.5),
-            older=[mask(row) for row in older],
+            older=[as_set(row) for row in older],
             follows=[
-                mask(other for other in row if queues[other] == queues[slot])
+                as_set(other for other in row if queues[other] == queues[slot])
                 for slot, row in enumerate(older)
             ],
         )

@@ -2,7 +2,7 @@
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import parent_counters as golden
-from ....golden.scheduler.maestro._launches import TURNS, is_present, is_void
+from ....golden.scheduler.maestro.launches import TURNS, is_present, is_void
 from ....hw.scheduler.maestro.parent_counters import ParentCounters
 from ._bench import BRISK, MaestroBench
 

@@ -4,7 +4,7 @@ from collections import deque
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import ready_lists as golden
-from ....golden.scheduler.queues.masks import members
+from ....golden.sets import members_of
 from ....hw.scheduler.maestro.ready_lists import ReadyLists
 from ._bench import MaestroBench
 
@@ -40,7 +40,7 @@ class ReadyListsBench(MaestroBench):
                 "both stages are full": lambda m: len(m.stages) == 2,
                 "a list is full": lambda m: any(len(kept) == self.ring for kept in self._lists),
                 "the chosen list has nothing new": lambda m: (
-                    m.choice and not m.new[members(m.choice)[0]]
+                    m.choice and not m.new[members_of(m.choice)[0]]
                 ),
                 "a preemption puts entries back": lambda m: m.preempt and m.stages and self._picked,
                 "a take during a preemption": lambda m: m.preempt and m.taken is not None,
@@ -62,7 +62,7 @@ class ReadyListsBench(MaestroBench):
             self._picked.clear()
 
         slot = self.rng.choice(self.slots)
-        bidder = slot if self.chance(0.05) else self.any_of(members(ports.bid))
+        bidder = slot if self.chance(0.05) else self.any_of(members_of(ports.bid))
         self._choices.append(0 if bidder is None else 1 << bidder)
         if self.chance(0.03):
             self._started = (1 << len(self.slots)) - 1 ^ self.chance(0.5) << slot

@@ -2,7 +2,7 @@
 
 from ....golden.model import Record
 from ....golden.scheduler.queues import command_fetcher as golden
-from ....golden.scheduler.queues.masks import members
+from ....golden.sets import members_of
 from ....hw.bus.layouts import LINE_BITS
 from ....hw.scheduler.queues.command_fetcher import CommandFetcher
 from ...lockstep import Bench
@@ -50,7 +50,7 @@ class CommandFetcherBench(Bench):
     def _fork(self) -> Record | None:
         rng, end = self.rng, golden.COMMAND_ADDRESSES
         queue = rng.randrange(self.case.queues)
-        if queue in members(self.model.open) or not self._forking():
+        if queue in members_of(self.model.open) or not self._forking():
             return None
         first = rng.choice([rng.randrange(end), (1 << rng.randrange(28)) - 1, end - 1])
         more = rng.choice([0, 1, 3, self.case.command_slots + 2])
@@ -62,4 +62,4 @@ class CommandFetcherBench(Bench):
         return Record(queue=queue, second=self.rng.getrandbits(1))
 
     def _available(self) -> int | None:
-        return self.rng.choice(members(self.model.available)) if self.model.available else None
+        return self.rng.choice(members_of(self.model.available)) if self.model.available else None

@@ -4,7 +4,7 @@ from collections import Counter
 
 from ....golden.model import Record
 from ....golden.scheduler.queues import engine as golden
-from ....golden.scheduler.queues.masks import mask, members
+from ....golden.sets import as_set, members_of
 from ....hw.scheduler.queues.engine import CommandQueues
 from ....spec.image import STAMPS, Opcode
 from ...lockstep import Bench
@@ -44,7 +44,7 @@ class CommandQueuesBench(Bench):
         self.drive("working", self.pace([0, 0.5, 0.9]))
 
         for name, when in {
-            "two queues run": lambda m: members(m.leading & m.started)[1:],
+            "two queues run": lambda m: members_of(m.leading & m.started)[1:],
             "launches overlap": lambda m: m.started & ~m.leading,
             "a link": lambda m: m.link,
             "a preemption": lambda m: m.preempt,
@@ -110,10 +110,10 @@ class CommandQueuesBench(Bench):
 
     def _finished(self) -> int:
         """Also the slots that hold no grid, as from BlockMaestro."""
-        return mask(slot for slot in self.model.table.slots if not self._blocks.get(slot))
+        return as_set(slot for slot in self.model.table.slots if not self._blocks.get(slot))
 
     def _placed(self) -> int | None:
-        slots = [slot for slot in members(self.model.started) if self._blocks.get(slot)]
+        slots = [slot for slot in members_of(self.model.started) if self._blocks.get(slot)]
         if not slots or not self._placing():
             return None
         slot = self.rng.choice(slots)

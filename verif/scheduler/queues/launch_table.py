@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 
 from ....golden.model import Record
 from ....golden.scheduler.queues import launch_table as golden
-from ....golden.scheduler.queues.masks import members
+from ....golden.sets import members_of
 from ....hw.scheduler.queues.launch_table import LaunchTable
 from ...lockstep import Bench
 from ..machines import QUEUED
@@ -32,7 +32,7 @@ class LaunchTableBench(Bench):
         self.drive("may_complete", self.pace([1, 1, 0.5]))
 
         def ripe(m: golden.LaunchTable) -> list[int]:
-            return members(m.leading & m.started & m.finished)
+            return members_of(m.leading & m.started & m.finished)
 
         def held_by_overlap(m: golden.LaunchTable) -> bool:
             return any(len(m.ahead(slot)) > m.launches[slot].overlap for slot in m.have_passed)
@@ -62,7 +62,7 @@ class LaunchTableBench(Bench):
 
     def _admit(self) -> Record | None:
         rng, slot = self.rng, self.rng.randrange(self.case.launch_slots)
-        if slot in members(self.model.live) or not self._admitting():
+        if slot in members_of(self.model.live) or not self._admitting():
             return None
         return Record(
             slot=slot,

@@ -3,8 +3,8 @@
 from ....golden.model import ANY, Record
 from ....golden.scheduler.queues import sequencer as golden
 from ....golden.scheduler.queues.launch_timer import CLOCK_CYCLES
-from ....golden.scheduler.queues.masks import mask
 from ....golden.scheduler.queues.sequencer import ACTING
+from ....golden.sets import as_set
 from ....hw.bus.layouts import SPAN
 from ....hw.scheduler.queues.sequencer import Sequencer
 from ....spec.image import SEER_OPCODES, Opcode
@@ -70,7 +70,7 @@ class SequencerBench(Bench):
                 waits_for_time(m) and m.alarmed and m.acting.command.cycle > m.alarm
             ),
             "the alarm rings as it is to be set": lambda m: waits_for_time(m) and m.rings,
-            "a sleeper is passed over": lambda m: not m.hand and m.available & mask(m.asleep),
+            "a sleeper is passed over": lambda m: not m.hand and m.available & as_set(m.asleep),
             "late, with the clock wrapped": lambda m: m.late and m.acting and m.clock >> 32 == 0,
             "a doorbell after completions": lambda m: m.doorbell and m.completions,
             "a doorbell when late": lambda m: m.doorbell and m.late,

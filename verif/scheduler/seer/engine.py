@@ -4,9 +4,9 @@ from collections import deque
 
 from ....golden.model import Record
 from ....golden.scheduler.queues.launch_table import LaunchTable
-from ....golden.scheduler.queues.masks import mask, members
 from ....golden.scheduler.seer import engine as golden
 from ....golden.scheduler.seer.predictor import LEAST_SWEEP, LINES, LOAD_CYCLES
+from ....golden.sets import as_set, members_of
 from ....hw.scheduler.seer.engine import Seer
 from ....spec.seer import LINE_WEIGHTS
 from ._bench import SeerBench, random_weights
@@ -47,7 +47,7 @@ class SeerEngineBench(SeerBench):
         self.drive("leading", lambda: self._table.leading)
         self.drive("follows", lambda: self._table.ranking.follows)
         self.drive("completed", lambda: self._table.completed and self._table.completed.slot)
-        self.drive("unplaced", lambda: mask(s for s, live in self._live.items() if live.unplaced))
+        self.drive("unplaced", lambda: as_set(s for s, live in self._live.items() if live.unplaced))
         self.drive("start", self._start)
         self.drive("slot", self._command)
         self.drive("speculate", lambda: self._speculate)
@@ -89,13 +89,13 @@ class SeerEngineBench(SeerBench):
             self._free_at[tag], self._moved_at = self.now + _REUSE_CYCLES, self.now
 
     def _follow_launches(self, ports: golden.Seer) -> None:
-        for slot in members(ports.leading):
+        for slot in members_of(ports.leading):
             self._live[slot].led += 1
         if ports.completed is not None:
             del self._live[ports.completed]
         if self._admit:
             self._latencies.put(self._admit.slot)
-        finished = mask(slot for slot, live in self._live.items() if not live.unretired)
+        finished = as_set(slot for slot, live in self._live.items() if not live.unretired)
         inputs = {"admit": self._admit, "passed": self._latencies.get(), "finished": finished}
         self._table.apply(inputs | {"may_complete": True})
         self._table.step()
@@ -154,7 +154,7 @@ class SeerEngineBench(SeerBench):
         tags = [t for t in self.tags if t not in self._running and self.now >= self._free_at[t]]
         ready = [
             (live.launch, block)
-            for live in (self._live[slot] for slot in members(self._table.started) if tags)
+            for live in (self._live[slot] for slot in members_of(self._table.started) if tags)
             for block in sorted(live.unplaced)
             if self._is_ready(live, block)
         ]

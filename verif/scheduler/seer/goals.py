@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ....golden.model import Record
-from ....golden.scheduler.queues.masks import mask
+from ....golden.sets import as_set
 from ....spec.seer import TALLIES
 from ...lockstep import Bench
 from ..machines import too_few_tags, without_launcher
@@ -31,12 +31,12 @@ def _saturates(seer: Any) -> bool:
 
 
 def _follows_unproven(seer: Any) -> bool:
-    slots = mask(seer.attempts.firsts[tag].slot for tag in seer.attempts.unproven)
+    slots = as_set(seer.attempts.firsts[tag].slot for tag in seer.attempts.unproven)
     return bool(_early(seer) and slots & seer.judge.episode.ahead)
 
 
 _ANYWHERE: dict[str, _Point] = {
-    "a launch leads before it is picked": lambda m: mask(m.judge.armed) & m.leading,
+    "a launch leads before it is picked": lambda m: as_set(m.judge.armed) & m.leading,
     "a launch leads during its first survey": lambda m: (
         m.judge.state == "count" and m.judge.over and not m.judge.safe
     ),

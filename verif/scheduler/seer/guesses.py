@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from ....golden.model import Record
-from ....golden.scheduler.maestro._launches import TURNS
+from ....golden.scheduler.maestro.launches import TURNS
 from ....golden.scheduler.seer.history import CLEARING_CYCLES
 from ....golden.scheduler.seer.predictor import LINES
 from ....host.driver import Image, ImageBuilder

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ....golden.model import ANY, Record
-from ....golden.scheduler.maestro._launches import COUNTERS, TURNS
-from ....golden.scheduler.queues.masks import mask, members
+from ....golden.scheduler.maestro.launches import COUNTERS, TURNS
 from ....golden.scheduler.seer import judge as golden
 from ....golden.scheduler.seer.predictor import QUERY_CYCLES
+from ....golden.sets import as_set, members_of
 from ....hw.scheduler.seer.judge import Judge
 from ....spec.seer import BINS, CLASSES, CREDITS, LEAST_CREDIT, TALLIES, Standing
 from ._bench import SeerBench, random_axis, random_features
@@ -43,8 +43,8 @@ class JudgeBench(SeerBench):
         self._flooding = False
         starting, taking = self.pace([0, 0, 0.1]), self.pace([1, 1, 1, 0.5, 0.15])
 
-        self.drive("started", lambda: mask(self._started))
-        self.drive("leading", lambda: mask(self._leading))
+        self.drive("started", lambda: as_set(self._started))
+        self.drive("leading", lambda: as_set(self._leading))
         self.drive("completed", self._completion)
         self.drive("slot", lambda: rng.choice(self.slots))
         self.drive("speculate", self._speculate)
@@ -84,7 +84,7 @@ class JudgeBench(SeerBench):
                 ),
                 "two slots want": lambda m: m.pick is not None and len(m.armed & m.wanting) > 1,
                 "a slot leads as it would be picked": lambda m: (
-                    m.state == "idle" and mask(m.armed & m.wanting) & m.leading
+                    m.state == "idle" and as_set(m.armed & m.wanting) & m.leading
                 ),
                 "clearing holds up a pick": lambda m: (
                     m.state == "idle" and m.clearing and m.armed & m.wanting
@@ -134,7 +134,7 @@ class JudgeBench(SeerBench):
         if self._hasty() or (slot not in ports.armed and ports.idle and self.chance(0.05)):
             self._leading.add(slot)
         if ports.next_state == "idle" and self.chance(0.1):
-            self._leading |= ports.armed & {*members(ports.started)}
+            self._leading |= ports.armed & {*members_of(ports.started)}
         if self.chance(0.1):
             self._follows[slot] = rng.getrandbits(len(self.slots)) & ~(1 << slot)
 
@@ -181,7 +181,7 @@ class JudgeBench(SeerBench):
 
     def _new_census(self) -> Record:
         busy = self.rng.sample(range(BINS), self.rng.choice([0, 1, 1, 1, 2, 3, 20]))
-        return Record(busy=mask(busy), running=self.rng.randrange(CLASSES))
+        return Record(busy=as_set(busy), running=self.rng.randrange(CLASSES))
 
     def _surveyed(self) -> bool:
         census = self._surveys.get()

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from ....golden.model import Record
+from ....golden.sets import members_of
 from ....golden.sm.load_store.words import split
-from ....golden.sm.sets import members_of
 from ....spec.config import WARP_THREADS, Config
 from ....spec.errors import CheckError
 from ....spec.gpu import WINDOW_BYTES, Fault

@@ -5,9 +5,9 @@ from random import Random
 import numpy as np
 
 from ....golden.model import Record
+from ....golden.sets import as_set, members_of
 from ....golden.sm.load_store.lookup import set_count
 from ....golden.sm.load_store.words import joined
-from ....golden.sm.sets import as_set, members_of
 from ....hw.sm.layouts import SmLayouts
 from ....spec.config import WARP_THREADS, Config
 from ....spec.gpu import WINDOW_BYTES

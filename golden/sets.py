@@ -1,4 +1,4 @@
-"""Sets of warps, lanes or threads, as numbers with a bit for each."""
+"""Sets of slots, queues, warps or lanes, as numbers with a bit for each."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,10 +9,11 @@ Flags = NDArray[np.bool_]
 
 
 def as_set(members: Iterable[int]) -> int:
-    return sum(1 << int(member) for member in members)
+    return sum(1 << int(member) for member in set(members))
 
 
 def members_of(bits: int) -> list[int]:
+    """In ascending order."""
     return [member for member in range(bits.bit_length()) if bits >> member & 1]
 
 
