@@ -34,8 +34,9 @@ def checked(key: Field[Any], value: Any) -> object:
         return tuple(name for name in rules["of"] if name in chosen)
     if key.name == "tie_order":
         sms = value.split(",") if isinstance(value, str) else value
-        if isinstance(sms, list | tuple) and all(str(sm).strip().isdecimal() for sm in sms):
-            return tuple(map(int, sms))
+        texts = [str(sm).strip() for sm in sms] if isinstance(sms, list | tuple) else [""]
+        if all(text.isdecimal() and len(text) < 10 for text in texts):
+            return tuple(map(int, texts))
     if key.name == "predictor":
         if not isinstance(value, str | os.PathLike) or not str(value).strip():
             raise InputError(

@@ -58,6 +58,8 @@ FINDINGS = [
             ("format" + ".a" * 1200 + " = 1", "nested too deeply"),
         ]
     ),
+    ("settings", "tie_order=" + "9" * 5000, "tie_order: .* is not one of"),
+    ("settings", "tie_order=0\x1c,1", "must name each SM"),
     ("ptx_syntax", kernel(f"mov.b32 a, a + {ONES} + 1;"), "cannot work out this constant"),
     ("ptx_syntax", kernel(target="debug"), "needs an architecture"),
     ("ptx_syntax", kernel(before=".global .u8 t[9][9999999] = {{1}, {1}};"), "too large a gap"),

@@ -27,8 +27,6 @@ def test_any_input_gives_a_sound_value_or_an_input_error(name, tmp_path):
     with trials(reader, tmp_path) as trying:
         assert ACCEPTED in map(trying.verdict, reader.seeds())
     assert reader.source_files()
-    if name in ("configuration", "settings", "manifest"):
-        pytest.xfail("an over-long number in tie_order raises ValueError")
     assert verdicts(name, tmp_path, reader.runs // 150) <= {ACCEPTED, REFUSED}
 
 
