@@ -125,6 +125,18 @@ def test_a_fault_is_read_and_a_restart_recovers(machine):
     machine.check("dats", launch_cycles=0)
 
 
+def test_a_launch_that_a_reset_cut_short_is_no_success(machine, rtl):
+    driver, device, image = machine.driver, machine.device, machine.image
+    machine.build("barrier")
+    assert driver.probe(device, POLLS) == driver.launch(device, image) == "OK"
+    assert any(machine.counter("retired") for _ in range(POLLS))
+    rtl.bench_power_up(byref(machine.world))
+    assert driver.wait(device, POLLS) == "RESET"
+    assert driver.launch(device, image) == driver.wait(device, POLLS) == "OK"
+    assert driver.wait(device, 1) == "OK"
+    machine.check("barrier", launch_cycles=0)
+
+
 def test_the_manuals_example_runs(machine):
     buffer, world = c_void_p(machine.world.memory), machine.world
     example = machine.driver.library.run_diamond

@@ -95,6 +95,9 @@ gridloom_result gridloom_wait(const gridloom_device *device, uint32_t polls)
     gridloom_result result = settle(device, polls);
     if (result != GRIDLOOM_E_TIMEOUT)
         lower_irq(device);
+    /* A reset also leaves the scheduler ready, but only then has it never been busy. */
+    if (result == GRIDLOOM_OK && !gridloom_read_counter(device, GRIDLOOM_COUNTER_BUSY_CYCLES))
+        return GRIDLOOM_E_RESET;
     return result;
 }
 
@@ -148,6 +151,7 @@ const char *gridloom_result_text(gridloom_result result)
     case GRIDLOOM_E_NO_MAESTRO: return "this scheduler was generated without BlockMaestro";
     case GRIDLOOM_E_COUNTERS: return "the image was set up with too few counters";
     case GRIDLOOM_E_NO_SEER: return "this scheduler was generated without SEER";
+    case GRIDLOOM_E_RESET: return "nothing has run since the last reset, so any launch was lost";
     }
     return "unknown result";
 }
