@@ -21,8 +21,8 @@ from ..soak.draws import pick
 from .pool import MACHINES, pool_of
 from .trials import FAULTS, Bench
 
-MOMENTS = {"scheduler": 16, "gpu": 3}
-"""Of each fault, on each machine and under each scheduler. Corruption gets four times as many."""
+MOMENTS = 8
+"""Of each fault, on each machine and under each scheduler. Corruption gets six times as many."""
 POOL_SIZE = 12
 
 _OUTCOMES = {
@@ -70,7 +70,7 @@ def run_series(
     """After each of so many `moments`, the next launch may be under any scheduler."""
     pool = pool_of(machine, seed, size)
     suitable = list(filter(FAULTS[fault].suits, pool[scheduler]))
-    moments = moments or MOMENTS[MACHINES[machine][0]] * (4 if fault.startswith("corrupt") else 1)
+    moments = moments or MOMENTS * (6 if fault.startswith("corrupt") else 1)
     rng = np.random.default_rng([seed, *f"{machine} {scheduler} {fault}".encode()])
     outcomes, errors, failures = Counter[str](), Counter[str](), []
     with closing(Bench(rng)) as bench:
