@@ -56,7 +56,7 @@ def soak_report(outcomes: Sequence[Outcome], seed: int, target: int) -> Report:
         _table("Family", dict(sorted(sums["family"].items())), _SIZES),
         f"These are cases 0 to {len(outcomes) - 1:,} of seed {seed}. Each of the {len(machines)} "
         f"machines ran from {min(machines):,} to {max(machines):,} blocks.\n"
-        f"It took {minutes:.0f} minutes of one core, without the builds.\n",
+        f"It took {minutes:.0f} minutes of one core, besides compiling.\n",
     )
     return Report(
         failures=wrong + misses,
