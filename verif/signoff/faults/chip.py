@@ -33,7 +33,7 @@ class Tally(ctypes.Structure):
     _fields_ = (
         ("transfers", c_int64 * len(Channel)),
         *((name, c_int64) for name in ("edges", "struck", "raised", "tag", "reused")),
-        *((name, c_int64) for name in ("irq", "under_way")),
+        *((name, c_int64) for name in ("crossings", "irq", "under_way")),
     )
 
 

@@ -33,6 +33,7 @@ struct Tally {
   int64_t struck;  // The edge at which the fault first took effect, or 0.
   int64_t raised;  // The last at which `irq` rose.
   int64_t tag, reused;  // The doubled retirement's, and whether another block had it by then.
+  int64_t crossings;    // Read bursts over a 4 KB boundary.
   int64_t irq, under_way;
 };
 
@@ -138,6 +139,8 @@ struct Injector : Design {
 
     const bool fires = valid && ready, due = is_due(channel);
     tally.transfers[channel] += fires;
+    if (channel == AR && fires)
+      tally.crossings += PIN(m_axi_araddr) % 4096 + (PIN(m_axi_arlen) << PIN(m_axi_arsize)) >= 4096;
     if (channel == RETIRE) standing_ = valid && !ready;
     if (due && fault.kind == LOSE && !tally.struck) valid = 0;
     if (!due || !fires) return;

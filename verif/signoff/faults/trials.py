@@ -115,6 +115,7 @@ class Bench:
         _require(result == "E_RESET", f"after a reset, gridloom_wait gave {result}")
 
     def next_launch(self, known: Known) -> None:
+        _require(not self.chip.tally().crossings, "a burst crossed a 4 KB boundary")
         try:
             self.load(known)
             self.expect_success()
