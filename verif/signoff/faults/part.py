@@ -18,8 +18,9 @@ from ....spec.errors import CheckError
 from ....spec.progress import silent
 from ..report import Report
 from ..soak.draws import pick
+from .bench import Bench, MissedError
 from .pool import MACHINES, pool_of
-from .trials import FAULTS, Bench
+from .trials import FAULTS
 
 MOMENTS = 8
 """Of each fault, on each machine and under each scheduler. Corruption gets six times as many."""
@@ -79,6 +80,8 @@ def run_series(
                 bench.load(known := pick(rng, suitable))
                 outcome, raised = FAULTS[fault].trial(bench), bench.errors
                 bench.next_launch(pick(rng, (known, pick(rng, pick(rng, [*pool.values()])))))
+            except MissedError:
+                continue
             except CheckError as error:
                 replay = f"python -m {__package__} {seed} {machine} {scheduler} {fault}"
                 failures.append(f"at moment {moment}, {error}. Replay: {replay}")

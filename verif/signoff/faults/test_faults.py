@@ -6,11 +6,12 @@ from gridloom.hw.scheduler.register_file import RegisterFile
 from gridloom.hw.scheduler.top import Scheduler
 from gridloom.spec.schedulers import SCHEDULERS
 from gridloom.verif.marks import quick_at
+from gridloom.verif.signoff.faults.bench import Bench
 from gridloom.verif.signoff.faults.chip import build_chip
 from gridloom.verif.signoff.faults.launches import Launch
 from gridloom.verif.signoff.faults.part import faults_report, run_series
 from gridloom.verif.signoff.faults.pool import pool_of
-from gridloom.verif.signoff.faults.trials import FAULTS, Bench
+from gridloom.verif.signoff.faults.trials import FAULTS
 from gridloom.verif.signoff.soak.planting import plant
 
 
