@@ -79,7 +79,7 @@ def fusion(path: Path) -> None:
     """A kernel with itself, by a strategy that the file's length picks."""
     module = read_ptx(path)
     for kernel in _kernels(module):
-        one = Kernel(module, kernel.name, (2, 1, 1), (64, 1, 1), 0)
+        one = Kernel(module, kernel.name, grid=(2, 1, 1), block=(64, 1, 1), shared=0)
         _check_printing(fuse(one, one, STRATEGIES[path.stat().st_size % len(STRATEGIES)]).module)
 
 

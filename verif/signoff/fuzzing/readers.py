@@ -21,81 +21,10 @@ def _ptx(use: str, sources: str, runs: int) -> Reader:
 
 
 READERS: Mapping[str, Reader] = {
-    "configuration": Reader(
-        "toml",
-        files.configuration,
-        partial(stored, "machine.toml"),
-        Mutator.toml,
-        "host/config_file host/toml_file",
-        2000,
-    ),
-    "settings": Reader(
-        "txt", files.settings, lambda: [seeds.SETTINGS], Mutator.text, "spec/config", 2000
-    ),
-    "manifest": Reader(
-        "json",
-        files.manifest,
-        seeds.manifests,
-        Mutator.json,
-        "sim/given/_manifest",
-        2000,
-    ),
-    "verilog": Reader(
-        "v",
-        files.verilog,
-        lambda: [seeds.VERILOG],
-        Mutator.text,
-        "sim/given/_text sim/given/_sources",
-        1000,
-    ),
-    "liberty": Reader(
-        "lib",
-        files.liberty,
-        lambda: [seeds.LIBERTY, gzip.compress(seeds.LIBERTY, mtime=0)],
-        Mutator.text,
-        "rtl_gen/synth/_liberty",
-        4000,
-    ),
-    "scenarios": Reader(
-        "jsonl",
-        files.scenarios,
-        lambda: [seeds.SCENARIOS, gzip.compress(seeds.SCENARIOS, mtime=0)],
-        Mutator.json,
-        "host/scenarios sim/rooms",
-        2000,
-    ),
-    "weights": Reader(
-        "json",
-        files.weights,
-        partial(stored, "weights.json"),
-        Mutator.json,
-        "host/seer/_weights",
-        1000,
-    ),
-    "nvcc_flags": Reader(
-        "txt", files.flags, lambda: [seeds.FLAGS], Mutator.text, "host/cuda/_flags", 2000
-    ),
-    "assembly": Reader(
-        "s", files.assembly, lambda: [seeds.ASSEMBLY], Mutator.text, "spec/assembly", 4000
-    ),
-    "csv": _graph("csv", "csv", "*csv* words", 4000),
-    "stg": _graph("stg", "stg", "stg collector", 3000),
-    "dot": _graph("dot", "dot", "dot*", 3000),
-    "dax": _graph("dax", "dax", "dax", 3000),
-    "wfcommons": _graph("json", "wfcommons", "wfcommons*", 2000),
-    "matrix_market": _graph("mtx", "mtx", "matrix_market", 3000),
-    "any_graph": Reader(
-        "gz",
-        files.graph,
-        seeds.saved_graphs,
-        Mutator.text,
-        "host/graphs/_read host/graphs/_text host/graphs/_build host/graphs/_weights",
-        2000,
-    ),
-    "ptx_interpreter": _ptx("interpreter", "host/interpreter/_decoder/* host/ptx/flow", 2500),
-    "ptx_analysis": _ptx("analysis", "host/analysis/*", 1000),
-    "ptx_compiler": _ptx("compiler", "host/compiler/_front/* host/compiler/_lower", 1500),
     "ptx_fusion": _ptx("fusion", "host/fusion/*", 500),
+    "ptx_compiler": _ptx("compiler", "host/compiler/_front/* host/compiler/_lower", 1500),
+    "ptx_analysis": _ptx("analysis", "host/analysis/*", 1000),
+    "ptx_interpreter": _ptx("interpreter", "host/interpreter/_decoder/* host/ptx/flow", 2500),
     "ptx_syntax": Reader(
         "ptx",
         programs.syntax,
@@ -114,6 +43,31 @@ READERS: Mapping[str, Reader] = {
         Mutator.capture,
         "host/cuda/_file host/cuda/_ledger host/cuda/_executor",
         1500,
+    ),
+    "csv": _graph("csv", "csv", "*csv* words", 4000),
+    "stg": _graph("stg", "stg", "stg collector", 3000),
+    "dot": _graph("dot", "dot", "dot*", 3000),
+    "dax": _graph("dax", "dax", "dax", 3000),
+    "wfcommons": _graph("json", "wfcommons", "wfcommons*", 2000),
+    "matrix_market": _graph("mtx", "mtx", "matrix_market", 3000),
+    "any_graph": Reader(
+        "gz",
+        files.graph,
+        seeds.saved_graphs,
+        Mutator.text,
+        "host/graphs/_read host/graphs/_text host/graphs/_build host/graphs/_weights",
+        2000,
+    ),
+    "configuration": Reader(
+        "toml",
+        files.configuration,
+        partial(stored, "machine.toml"),
+        Mutator.toml,
+        "host/config_file host/toml_file",
+        2000,
+    ),
+    "settings": Reader(
+        "txt", files.settings, lambda: [seeds.SETTINGS], Mutator.text, "spec/config", 2000
     ),
     "launch_list": Reader(
         "toml",
@@ -149,5 +103,51 @@ READERS: Mapping[str, Reader] = {
         Mutator.text,
         "sim/sweep/_journal",
         1000,
+    ),
+    "scenarios": Reader(
+        "jsonl",
+        files.scenarios,
+        lambda: [seeds.SCENARIOS, gzip.compress(seeds.SCENARIOS, mtime=0)],
+        Mutator.json,
+        "host/scenarios sim/rooms",
+        2000,
+    ),
+    "weights": Reader(
+        "json",
+        files.weights,
+        partial(stored, "weights.json"),
+        Mutator.json,
+        "host/seer/_weights",
+        1000,
+    ),
+    "manifest": Reader(
+        "json",
+        files.manifest,
+        seeds.manifests,
+        Mutator.json,
+        "sim/given/_manifest",
+        2000,
+    ),
+    "verilog": Reader(
+        "v",
+        files.verilog,
+        lambda: [seeds.VERILOG],
+        Mutator.text,
+        "sim/given/_text sim/given/_sources",
+        1000,
+    ),
+    "liberty": Reader(
+        "lib",
+        files.liberty,
+        lambda: [seeds.LIBERTY, gzip.compress(seeds.LIBERTY, mtime=0)],
+        Mutator.text,
+        "rtl_gen/synth/_liberty",
+        4000,
+    ),
+    "nvcc_flags": Reader(
+        "txt", files.flags, lambda: [seeds.FLAGS], Mutator.text, "host/cuda/_flags", 2000
+    ),
+    "assembly": Reader(
+        "s", files.assembly, lambda: [seeds.ASSEMBLY], Mutator.text, "spec/assembly", 4000
     ),
 }
