@@ -52,8 +52,11 @@ def bursts(h: Harness, axi: Any, channel: str) -> None:
         h.check(f"{channel.upper()} is INCR, normal, not cacheable and not bufferable", plain)
 
 
-def single_writes(h: Harness, axi: Any) -> None:
-    """Each write has one beat, which is its last. Neither of AW and W waits for the other."""
+def single_writes(h: Harness, axi: Any) -> tuple[Value, Value, Value]:
+    """Each write has one beat, which is its last. Neither of AW and W waits for the other.
+
+    Gives whether a write's AW alone has gone, whether its W alone has, and whether it leaves now.
+    """
     h.check("a write has one beat, with `wlast`", ~axi.awvalid | (axi.awlen == 0))
     h.check("a write has one beat, with `wlast`", ~axi.wvalid | axi.wlast)
     address_went, data_went = Signal(name="address_went"), Signal(name="data_went")
@@ -64,6 +67,7 @@ def single_writes(h: Harness, axi: Any) -> None:
     h.check(
         "AW and W come in pairs, and neither waits for the other", ~(axi.awvalid & address_went)
     )
+    return address_went, data_went, address & data
 
 
 class OwedReads:

@@ -22,6 +22,14 @@ class Statement:
     step: int
 
 
+@dataclass(frozen=True)
+class Step:
+    induction: int | None
+    """The depth of its induction, or none for the proof's `prover`."""
+    using: Collection[str] | None = None
+    """The earlier statements that it relies on, if not all. Wide ones slow the `prover` down."""
+
+
 class Harness:
     """`unit` has the unit's ports. Drive an input in `m`, or leave it for the solver to choose.
 
@@ -36,8 +44,7 @@ class Harness:
         self.statements: list[Statement] = []
         self.probes: dict[str, Signal] = {}
         self.cuts: list[str] = []
-        self.steps = [induction]
-        """For each step, the depth of its induction, or none for the proof's `prover`."""
+        self.steps = [Step(induction)]
         self._signature = signature
         self._free: list[Signal] = []
         self._constants: list[tuple[Value, Value]] = []
@@ -62,12 +69,14 @@ class Harness:
         """Narrows the search for covers and faults, to make it quick. No proof relies on it."""
         self._state("hint", name, condition)
 
-    def then(self, induction: int | None = None) -> None:
+    def then(self, induction: int | None = None, *, using: Collection[str] | None = None) -> None:
         """What follows is proved in a run of its own, which may rely on all that went before.
 
         The solver is quick to confirm wide lemmas by induction, and slow to discover them again.
         """
-        self.steps.append(induction)
+        if unknown := set(using or ()) - {statement.name for statement in self.statements}:
+            raise ValueError(f"no earlier statement is called {unknown.pop()!r}")
+        self.steps.append(Step(induction, using))
 
     def cut(self, *paths: str) -> None:
         """Let these parts of the unit give any outputs: `loader`, `lanes.float_unit*`."""

@@ -21,6 +21,8 @@ class Fault:
     function: Callable[..., Any]
     old: str
     new: str
+    breaks: str = ""
+    """How the name of the assertion that refutes it begins, if that matters."""
 
     @contextmanager
     def planted(self) -> Iterator[None]:

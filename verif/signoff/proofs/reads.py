@@ -32,8 +32,6 @@ def _line_reader(h: Harness, depth: int, burst: int) -> None:
         m.d.sync += [walking.eq(1), rest.eq(unit.span.payload)]
     with m.Elif(fires(request)):
         m.d.sync += [walking.eq(beyond >= to_boundary), rest.first.eq(rest.first + to_boundary)]
-    length = (unit.span.payload.last - unit.span.payload.first)[: len(rest.first)]
-    h.assume("a span leaves out a burst's worth of memory", length < (1 << len(length)) - burst)
 
     owed = tally(h, "owed", depth, up=beats * fires(request), down=response.valid)
     inside = tally(h, "inside", depth, up=response.valid, down=fires(lines))
@@ -60,10 +58,9 @@ def _line_reader(h: Harness, depth: int, burst: int) -> None:
         "reserved", h.probe("reserved", range(depth + 1)) == owed + inside + h.probe("freed", 1)
     )
     h.lemma("reserved", h.probe("reserved", range(depth + 1)) <= depth)
-    h.lemma("span", ~walking | (beyond < (1 << len(beyond)) - burst))
     h.lemma("span", ~walking | (Cat(h.probe(f"span__{n}", 28) for n, _ in SPAN) == rest.as_value()))
 
-    h.then()
+    h.then(using=["reserved", "buffer counts", "a span is taken just when no burst is left"])
     fair = [request.ready, lines.ready, response.valid | (owed == 0)]
     h.progress(
         "the next burst is asked for", walking & ~fires(request), fair=fair, rounds=3 * depth
@@ -133,7 +130,7 @@ def _read_port(h: Harness) -> None:
     )
     h.lemma("turn", h.probe("turn", 3).matches(1, 2, 4))
     h.lemma("request", ~due | (request.beats <= Mux(client < 2, MAX_BURST, 1)))
-    for n, o in enumerate(owed):
+    for o in owed:
         h.lemma("owed", (o.bursts <= o.beats) & (o.bursts.any() == o.beats.any()))
     h.lemma(
         "narrow",
@@ -141,7 +138,7 @@ def _read_port(h: Harness) -> None:
         & (owed[2].bursts + (due & (client == 2)) <= _NARROW_READS),
     )
 
-    h.then()
+    h.then(using=["bursts", "beats", "grant", "turn", "request", "owed", "narrow"])
     memory = [~unit.halt & axi.arready, Cat(o.beat for o in owed[:2]).any() | (wide == 0)]
     asking = Cat(port.valid for port in unit.requests)
     waiting = asking & ~granted
@@ -150,6 +147,10 @@ def _read_port(h: Harness) -> None:
     stuck = asking.any() & ~granted.any() & kept
     h.progress("while any client asks, one is granted", stuck, fair=memory, rounds=MAX_BURST + 6)
 
+    # The limit of the above: no assertion says that each wide client gets its share.
+    overtaken = Signal(2, name="overtaken")
+    m.d.sync += overtaken.eq(Mux(waiting[1], overtaken + granted[0], 0))
+    h.cover("a wide client is overtaken three times by another", overtaken == 3)
     h.cover("the most beats are in flight", wide == most)
     h.cover(
         "IDs are answered out of order", owed[1].ends & h.ever(granted[1] & owed[0].bursts.any())
@@ -168,6 +169,13 @@ PROOFS = [
         partial(LineReader, depth=4, burst=2),
         partial(_line_reader, depth=4, burst=2),
         [
+            Fault(
+                "takes a span round all memory for one burst",
+                LineReader.elaborate,
+                " & (span.first[:low] <= span.last[:low])",
+                "",
+                "no burst crosses",
+            ),
             Fault("asks for too much", LineReader.elaborate, "== most + 1", "> most"),
             Fault("ignores the boundary", LineReader.elaborate, " - span.first[:low])", ")"),
         ],
@@ -187,6 +195,6 @@ PROOFS = [
             Fault("does not pause", ReadPort.elaborate, " & ~pause", ""),
         ],
         seconds=15,
-        induction=1,
+        induction=2,
     ),
 ]

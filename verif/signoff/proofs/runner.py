@@ -50,7 +50,7 @@ class _Model:
             proof.harness(self.harness)
             self._verilog = to_verilog(design, "unit", netlist)
             ports = netlist["unit"].inputs | netlist["unit"].outputs
-            depths = {None} if fault else {None, *self.harness.steps}
+            depths = {None} if fault else {None, *(step.induction for step in self.harness.steps)}
             self._rtlil = {depth: self.harness.to_rtlil(ports, depth) for depth in depths}
         self._seconds = proof.seconds
 
@@ -109,6 +109,9 @@ def run_proof(proof: Proof, out: Path, say: Callable[[str], None] = lambda line:
     covers = sum(statement.kind == "cover" for statement in model.harness.statements)
     if not result.assertions or not covers or covers != len(result.covers):
         raise ValueError(f"the proof {proof.name} needs assertions, and covers of distinct names")
+    for fault in proof.faults:
+        if not any(name.startswith(fault.breaks) for name in result.assertions):
+            raise ValueError(f"the proof {proof.name} has no assertion {fault.breaks!r}")
     step = "the assertions"
     try:
         _prove(proof, model, result, out / f"{proof.name}.vcd")
@@ -132,12 +135,15 @@ def _prove(proof: Proof, model: _Model, result: Result, trace: Path) -> None:
     def role(step: int, statement: Statement) -> _Role:
         if statement.kind in ("cover", "hint") or statement.step > step:
             return "dropped"
-        return "checked" if statement.step == step else "assumed"
+        if statement.step == step:
+            return "checked"
+        using = model.harness.steps[step].using
+        return "assumed" if using is None or statement.name in using else "dropped"
 
     trace.unlink(missing_ok=True)
     steps = {s.step for s in model.harness.statements if s.kind in ("assertion", "lemma")}
     for step in sorted(steps):
-        induction = None if proof.depth else model.harness.steps[step]
+        induction = None if proof.depth else model.harness.steps[step].induction
         depth = induction + 1 if induction else proof.depth
         engine = proof.searcher if depth else proof.prover
         # An induction's base, from reset, and then its step.
@@ -167,12 +173,16 @@ def _reach(proof: Proof, model: _Model, result: Result) -> None:
 
 def _refute(proof: Proof, fault: Fault, result: Result) -> None:
     depth = proof.depth or proof.reach
-    answer = _Model(proof, fault).search(_only("assertion"), proof.searcher, depth)
+    answer = _Model(proof, fault).search(_only("assertion", fault.breaks), proof.searcher, depth)
     result.seconds += answer.seconds
     result.faults[fault.name] = next(iter(answer.broken), None)
     if not answer.broken:
         result.failures.append(f"the fault '{fault.name}' is not refuted in {depth} cycles")
 
 
-def _only(kind: Kind) -> Callable[[Statement], _Role]:
-    return lambda statement: "checked" if statement.kind in (kind, "hint") else "dropped"
+def _only(kind: Kind, name: str = "") -> Callable[[Statement], _Role]:
+    def role(statement: Statement) -> _Role:
+        wanted = statement.kind == kind and statement.name.startswith(name)
+        return "checked" if wanted or statement.kind == "hint" else "dropped"
+
+    return role
