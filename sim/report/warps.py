@@ -31,10 +31,11 @@ class WarpPlot:
 
 def warp_plots(runs: dict[str, Run], config: Config) -> tuple[dict[str, WarpPlot], float]:
     """A plot for each run, all on the same axes, and the top of the eligible warps' axis."""
-    longest = max(run.cycles for run in runs.values())
+    lengths = {name: max(run.cycles, 1) for name, run in runs.items()}  # a broken run may have 0
+    longest = max(lengths.values())
     edges = {
-        name: np.append(np.arange(0, run.cycles, -(-longest // _BINS)), run.cycles)
-        for name, run in runs.items()
+        name: np.append(np.arange(0, cycles, -(-longest // _BINS)), cycles)
+        for name, cycles in lengths.items()
     }
     rates = {name: _rates(run, edges[name]) / config.sms for name, run in runs.items()}
     peak = max(float(np.ceil(max(rate[0].max() for rate in rates.values()) * 4) / 4), 0.25)

@@ -150,6 +150,12 @@ EDITS = {
     "GPU: a bit of each store is stuck": _broken(
         "gpu", passing("m_axi_wdata", "@ | 128'h10000"), "memory|word", run="copy|byte|word"
     ),
+    "GPU: `irq` is always high": Case(
+        "gpu", {"untimed": "irq is high", "run": "never ran"}, passing("irq", "@ | 1'b1")
+    ),
+    "GPU: the trace ends blocks under other tags": _broken(
+        "gpu", passing("trace_ended_tags", "@ ^ 16'h8"), "under which no block is running"
+    ),
     "GPU: a transfer is dropped": _broken("gpu", dropping("transfer_", 0), "hangs"),
 }
 

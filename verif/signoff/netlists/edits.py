@@ -6,7 +6,7 @@ from pathlib import Path
 
 Edit = Callable[[str], str]
 
-_PORT = re.compile(r"^  (input|output) wire (?:\[(\d+):0\] )?(\w+)", re.M)
+_PORT = re.compile(r"^  (input|output) (?:wire|reg) (?:\[(\d+):0\] )?(\w+)", re.M)
 _STAGES = Path(__file__).with_name("stages.v")
 
 
@@ -31,7 +31,8 @@ def rewired(logic: str) -> Edit:
         wires = ""
         for _, top_bit, port in _PORT.findall(header):
             if re.search(rf"\binner_{port}\b", logic):
-                wires += f"  wire [{top_bit or 0}:0] inner_{port};\n"
+                header, is_reg = re.subn(rf"reg( \S+)? {port}\b", rf"wire\1 {port}", header)
+                wires += f"  {'reg' if is_reg else 'wire'} [{top_bit or 0}:0] inner_{port};\n"
                 body = re.sub(rf"(?<![.\w]){port}\b", f"inner_{port}", body)
         return f"{header}\n);\n{wires}{body}{logic}\nendmodule{rest}"
 
