@@ -115,6 +115,8 @@ def assign_barriers(
         for step in steps:
             if not barrier_operands(step):
                 raise FusionError(f"{step.place}: a barrier of {kernel.name} has no number")
+            if "red" in step.modifiers and not isinstance(step.operands[-1], Name):
+                raise FusionError(f"{step.place}: a barrier of {kernel.name} reduces no predicate")
         whole = [step for step in steps if sync_of(step) == Sync.BARRIER]
         numbers = dict.fromkeys(barrier_operands(step)[0] for step in steps)
         if all(own) and not all(isinstance(number, Integer) for number in numbers):

@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 import atheris
 
+from ....host.interpreter import kernel_name
 from .lines import lines_of, lines_run
 from .mutator import Mutator
 from .seeds import ROOT
@@ -38,7 +39,9 @@ class _Campaign:
         reader, corpus = self._trying.reader, self._folder / "corpus"
         corpus.mkdir()
         seeds = reader.seeds()
-        for data in seeds[:8]:  # to build the native libraries, which nothing may do later
+        # These build the native libraries, which nothing may do later.
+        kernel_name("_Z1kv")
+        for data in seeds[:8]:
             self._trying.verdict(data)
         for number, data in enumerate(seeds):
             (corpus / f"seed-{number}").write_bytes(data)

@@ -66,6 +66,7 @@ FINDINGS = [
     ("ptx_interpreter", kernel(f"mov.b32 a, {'{' * 900}a{'}' * 900};"), "nested too deeply"),
     ("ptx_interpreter", kernel(f"tex.1d a, {'[a, ' * 900}a{']' * 900};"), "nested too deeply"),
     ("ptx_fusion", kernel(parameters=".param .u8 p, .param .u8 p"), "'p' is declared twice"),
+    ("ptx_fusion", kernel("bar.red.popc.u32 a, 0, 1;"), "reduces no predicate"),
     ("ptx_fusion", kernel(version="8e0"), "8e0 is no version"),
     ("ptx_fusion", kernel(target="sm_" + "9" * 5000), "needs an architecture"),
     ("sweep_results", sweep({"versions": 1}), "damaged, at 'versions'"),
