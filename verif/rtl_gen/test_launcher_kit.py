@@ -102,3 +102,11 @@ def test_the_driver_writes_a_device_grid_outside_the_queues(drivers):
     expected = image.command(image.Opcode.GRID, launch=9, parameters=0x80, warps=1, x=5, y=6, z=7)
     assert built.memory[address.value - 0x4000 :][:32].tobytes() == expected.tobytes()
     assert built.commands == 1 and built.command_address != address.value
+
+
+def test_setting_up_after_a_device_grid_is_refused(drivers):
+    """Its counters and stamps would lie on that grid's command."""
+    driver, address = drivers("launcher_maestro"), c_uint32()
+    built, kernel = driver.new_image(4096, 0x4000), driver.Kernel(9, 0x80, 1)
+    assert driver.image_add_device_grid(built, kernel, 5, 6, 7, byref(address)) == "OK"
+    assert driver.image_set_up(built, driver.Setup(counters=8, stamps=1)) == "ARGUMENT"

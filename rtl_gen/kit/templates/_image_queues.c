@@ -21,7 +21,7 @@ gridloom_result gridloom_image_set_up(gridloom_image *image, const gridloom_setu
     gridloom_result result = check_queue(image, 0);
     if (result != GRIDLOOM_OK)
         return result;
-    if (image->commands || setup->counters > MOST(LINK_COMMAND_COUNTER) + 1)
+    if (image->commands || image->used || setup->counters > MOST(LINK_COMMAND_COUNTER) + 1)
         return GRIDLOOM_E_ARGUMENT;
     if (setup->counters) {
         counters = aligned(image, 0, GRIDLOOM_IMAGE_COUNTER_ALIGNMENT);
