@@ -75,8 +75,10 @@ class Graphs:
 
     def forbid(self, stream: int | None, what: str) -> None:
         """Refuses a call that a capture of this stream, or of any, cannot hold."""
-        for graph in [g for s, g in self._capturing.items() if stream in (None, s)]:
+        graphs = [graph for own, graph in self._capturing.items() if stream in (None, own)]
+        for graph in graphs:
             graph.spoiled = True
+        if graphs:
             cause = f"{what} cannot be part of a stream capture"
             raise RefusalError(cause, Code.STREAM_CAPTURE_UNSUPPORTED)
 
