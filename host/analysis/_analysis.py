@@ -22,7 +22,6 @@ from ._program import Program
 from ._slice import Caution, Slice
 from ._taint import DATA, closure
 from ._tree import AddressTree
-from ._values import Node
 
 Fallback = Literal["allocation", "anywhere"]
 
@@ -201,13 +200,7 @@ class KernelAnalysis:
                 based = all(may_have_base(term) or is_private(term) for term in terms)
                 kind = max(kind, 1 if based else 2)
         conditional = not kind and any(taint.level(node) == DATA for node in conditions)
-
-        def inputs(node: Node) -> Iterable[Node]:
-            if node.op == "carry" and node.loop in taint.unbounded:
-                return (*node.args, node.loop.again)
-            return node.args
-
         addresses = [site.address for site in sites if taint.level(site.address) == DATA]
-        fed = closure(addresses, inputs)
+        fed = closure(addresses, taint.sources)
         loads = {id(node.value): node.value for node in fed if node.op == "data" and node.value}
         return Access(sites[0].instruction, use, _KINDS[kind], conditional, tuple(loads.values()))

@@ -4,7 +4,8 @@ import re
 from contextlib import suppress
 
 from ..footprint import READ, WRITE
-from ..ptx import Function, Group, Instruction, Integer, Module, Name, Operand, Variable
+from ..ptx import Function, Instruction, Integer, Module, Name, Operand, Variable
+from ..ptx.calls import call_parts
 from . import _slots
 from ._body import Body
 from ._frame import Frame, Kernel, Mark, Site
@@ -70,11 +71,9 @@ class _Calls:
         return self._bodies[function.name]
 
     def _call(self, frame: Frame, call: Instruction, guard: Node) -> Node:
-        results = call.result.items if isinstance(call.result, Group) else ()
-        target, *rest = call.operands[call.result is not None :] or [None]
-        arguments = rest[0].items if rest and isinstance(rest[0], Group) else ()
+        name, results, arguments = call_parts(call)
         functions = self.kernel.module.function
-        callee = functions.get(target.text) if isinstance(target, Name) else None
+        callee = functions.get(name)
         alive = frame.graph.true
         _slots.forget(frame.slots, *frame.returned)
         frame.returned = self._places(frame, results)

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Container
 
-from ..ptx import Function, Instruction, Module, Name
+from ..ptx import Function, Instruction, Module
+from ..ptx.calls import call_parts
 from ..ptx.flow import EXIT, Flow
 
 
@@ -60,7 +61,6 @@ class Control:
 
 def _callees(module: Module, call: Instruction) -> list[Function]:
     """A call through a pointer may reach any device function."""
-    target = next(iter(call.operands[call.result is not None :]), None)
-    named = module.function.get(target.text) if isinstance(target, Name) else None
+    named = module.function.get(call_parts(call).callee)
     functions = [named] if named else module.functions
     return [one for one in functions if one.body is not None and not one.kernel]

@@ -12,7 +12,7 @@ from ._control import Control
 from ._frame import Mark
 from ._origins import Origin
 from ._slice import Caution, Slice
-from ._taint import closure
+from ._taint import Taint, closure
 from ._tree import AddressTree, TreeNode
 from ._values import SHARED, Node
 
@@ -65,7 +65,7 @@ def address_tree(module: Module, function: Function) -> AddressTree:
     order |= dict.fromkeys(drafts.values())
 
     roots = [node for nodes in (*(d.inputs for d in order), *stores.values()) for node in nodes]
-    feeds = _feeds(roots, part)
+    feeds = _feeds(roots, part.taint)
 
     def loads(nodes: Iterable[Node]) -> set[_Draft]:
         return {drafts[load] for node in nodes for load in feeds[node] if load in drafts}
@@ -100,21 +100,15 @@ def _pointers(function: Function, origin: Origin) -> Iterator[str]:
             yield name + (f"+{node.value - start}" if node.value > start else "")
 
 
-def _feeds(roots: list[Node], part: Slice) -> dict[Node, frozenset[int]]:
+def _feeds(roots: list[Node], taint: Taint) -> dict[Node, frozenset[int]]:
     """For each value, the `id` of each instruction whose loaded result it is computed from."""
-
-    def inputs(node: Node) -> Iterable[Node]:
-        if node.op == "carry" and node.loop in part.taint.unbounded:
-            return (*node.args, node.loop.again)
-        return node.args
-
-    nodes = closure(roots, inputs)
+    nodes = closure(roots, taint.sources)
     feeds = {n: frozenset([id(n.value)] if n.op == "data" and n.value else ()) for n in nodes}
     changed = True
     while changed:
         changed = False
         for node in nodes:
-            for source in inputs(node):
+            for source in taint.sources(node):
                 if not feeds[source] <= feeds[node]:
                     feeds[node] = feeds[node] | feeds[source] if feeds[node] else feeds[source]
                     changed = True

@@ -5,22 +5,21 @@ The others, such as the approximate functions, have no rule, so their results ar
 
 from collections.abc import Callable
 
+from ..ptx.vocabulary import ROUNDINGS, TO_WHOLE
 from ._integers import BITS, Rule
 from ._values import Graph, Node
 
 _SOURCES = {"add": 2, "sub": 2, "mul": 2, "div": 2, "fma": 3, "mad": 3, "sqrt": 1, "rcp": 1}
 _UNROUNDED = {"add": 2, "sub": 2, "mul": 2, "min": 2, "max": 2, "neg": 1, "abs": 1, "copysign": 2}
-_ROUNDINGS = ("rn", "rz", "rm", "rp")
-_TO_INTEGER = tuple(f"{rounding}i" for rounding in _ROUNDINGS)
 _ONE = {32: 0x3F80_0000, 64: 0x3FF0 << 48}
 
 
 def float_rule(opcode: str, options: tuple[str, ...], kind: str) -> Rule | None:
     rounding = [option for option in options if option != "ftz"]
     count = (_SOURCES if rounding else _UNROUNDED).get(opcode)
-    if count is None or rounding[1:] or not set(rounding) <= set(_ROUNDINGS):
+    if count is None or rounding[1:] or not set(rounding) <= set(ROUNDINGS):
         return None
-    bits, mode = BITS[kind], _ROUNDINGS.index(rounding[0]) if rounding else 0
+    bits, mode = BITS[kind], ROUNDINGS.index(rounding[0]) if rounding else 0
     sign = 1 << bits - 1
 
     def build(g: Graph, *sources: Node) -> Node:
@@ -51,8 +50,8 @@ def conversion_rule(options: tuple[str, ...], to: str, source: str) -> Rule | No
         if rounding == ["rn"]:
             signed = source[0] == "s"
             return Rule((source,), lambda g, a: g.make("float", bits, a, value=signed))
-    elif rounding and rounding[0] in _TO_INTEGER:
-        mode = _TO_INTEGER.index(rounding[0])
+    elif rounding and rounding[0] in TO_WHOLE:
+        mode = TO_WHOLE.index(rounding[0])
 
         def whole(g: Graph, a: Node) -> Node:
             a = g.make("fround", a.bits, a, value=mode)

@@ -73,6 +73,12 @@ class Taint:
             return node.args
         return (*node.args[: 2 if node.op == "carry" else 1], *self.controls(loop))
 
+    def sources(self, node: Node) -> Iterable[Node]:
+        """What any value is computed from. Where data ends a loop, it also decides the carries."""
+        if node.op == "carry" and node.loop in self.unbounded:
+            return (*node.args, node.loop.again)
+        return node.args
+
     def _spread(self) -> None:
         levels, changed = self._levels, True
         while changed:

@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 
 from ...spec.isa import CANONICAL_NAN, FloatMode, Opcode, Relation, Rounding
-from ._ir import ONES, SIGN
-
-_INFINITY, _ONE = 0x7F800000, 0x3F800000
+from ._ir import INFINITY, ONE, ONES, SIGN
 
 
 def signed(word: int) -> int:
@@ -26,7 +24,7 @@ def _relation(a: float, b: float) -> int:
 
 
 def _extreme(choose: Callable[..., int], a: int, b: int) -> int:
-    numbers = [word for word in (a, b) if word & ~SIGN <= _INFINITY]
+    numbers = [word for word in (a, b) if word & ~SIGN <= INFINITY]
     return choose(numbers, key=lambda x: ~x + SIGN if x & SIGN else x, default=CANONICAL_NAN)
 
 
@@ -68,15 +66,15 @@ def evaluate(op: int, mode: int, a: int, b: int, c: int = 0) -> int:
     a ^= SIGN if mode & FloatMode.NEGATE_PRODUCT else 0
     if op == Opcode.FMUL:
         return _fused(mode, a, b, (a ^ b) & SIGN)
-    b, c = (_ONE, b) if op == Opcode.FADD else (b, c)
+    b, c = (ONE, b) if op == Opcode.FADD else (b, c)
     return _fused(mode, a, b, c ^ (SIGN if mode & FloatMode.NEGATE_ADDEND else 0))
 
 
 def _fused(mode: int, *words: int) -> int:
     flush, rounding = bool(mode & FloatMode.FLUSH), mode % 4
-    a, b, c = (_real(x & SIGN if flush and not x & _INFINITY else x) for x in words)
+    a, b, c = (_real(x & SIGN if flush and not x & INFINITY else x) for x in words)
     if not math.isfinite(rough := a * b + c):
-        return CANONICAL_NAN if math.isnan(rough) else _INFINITY | SIGN * (rough < 0)
+        return CANONICAL_NAN if math.isnan(rough) else INFINITY | SIGN * (rough < 0)
     exact = Fraction(a * b) + Fraction(c)  # a double holds the product
     if not exact:
         signs = (words[0] ^ words[1]) & SIGN, words[2] & SIGN
@@ -87,10 +85,10 @@ def _fused(mode: int, *words: int) -> int:
     exponent = exponent if flush else max(exponent, -126)
     units = size / Fraction(2) ** (exponent - 23)
     if rounding == Rounding.NEAREST:
-        kept, largest = round(units), _INFINITY
+        kept, largest = round(units), INFINITY
     elif rounding == (Rounding.DOWN if sign else Rounding.UP):
-        kept, largest = math.ceil(units), _INFINITY
+        kept, largest = math.ceil(units), INFINITY
     else:
-        kept, largest = math.floor(units), _INFINITY - 1
+        kept, largest = math.floor(units), INFINITY - 1
     bits = (exponent + 126 << 23) + kept
     return sign if flush and bits < 1 << 23 else sign | min(bits, largest)

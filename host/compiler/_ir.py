@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 ONES = 0xFFFFFFFF
 SIGN = 0x80000000
+INFINITY, ONE = 0x7F800000, 0x3F800000
+"""Of f32."""
 
 INVARIANT = 32
 """In a load's mode: no store of this launch changes what it reads."""

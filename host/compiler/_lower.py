@@ -54,7 +54,7 @@ def _lower(unit: Unit, from_device: bool) -> Kernel:
     remaining = list(values(reachable(code.entry)))
     if refused := [v.mode for v in remaining if v.op in (Pseudo.UNKNOWN, Pseudo.REFUSED)]:
         instruction, cause = unit.refusals[min(refused)]
-        text = " ".join(instruction_text(instruction).split()).rstrip(";")
+        text = instruction_text(instruction)
         raise InputError(f"{instruction.place}: `{text}`: {cause}; use `--sm timed`")
 
     local = any(value.op in (Opcode.LD_LOCAL, Opcode.ST_LOCAL) for value in remaining)

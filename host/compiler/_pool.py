@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...spec.gpu import CODE_BLOCK_BYTES, DESCRIPTOR, MAILBOX_BYTES
 from ...spec.image import LINE_BYTES, Format, pack, unpack
 from ..ptx import Module
+from ..rounding import round_up
 from ._kernel import Kernel
 
 Shape: TypeAlias = tuple[int | None, int | None, int | None]
@@ -58,7 +59,7 @@ def record_room(code_cache_bytes: int) -> int:
 
 def record_bytes(argument_bytes: int) -> int:
     """Whole blocks of the code cache, which would keep a neighbour's place as it was before."""
-    return -(-(ARGUMENTS_OFFSET + argument_bytes) // CODE_BLOCK_BYTES) * CODE_BLOCK_BYTES
+    return round_up(ARGUMENTS_OFFSET + argument_bytes, CODE_BLOCK_BYTES)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from ..interpreter import kernel_name
 from ..launch_limits import MAX_BLOCK, MAX_GRID, MAX_SHARED, MAX_THREADS
 from ..ptx import Module, layout
 from ..ptx.reach import static_shared_bytes
+from ..rounding import round_up
 from ._refusal import Code, RefusalError
 from .operations import Dim3, Load
 
@@ -21,10 +22,6 @@ _SHARED_UNIT = 128
 _PARTITIONS = 4
 _REGISTERS_PER_PARTITION = 16_384
 _REGISTER_UNIT = 256
-
-
-def round_up(number: int, unit: int) -> int:
-    return -(-number // unit) * unit
 
 
 @dataclass(frozen=True)

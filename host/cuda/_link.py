@@ -1,10 +1,11 @@
 """Linking relocatable modules of PTX into one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from ..ptx import Directive, Function, Instruction, Module, Statement, Variable, renamed
+from ..ptx import Function, Module, Variable
+from ..ptx.renaming import with_symbols
 
 _Item = TypeVar("_Item", Variable, Function)
 
@@ -21,9 +22,9 @@ def link(modules: Sequence[Module]) -> Module:
         names = {name: f"{name}${number}" for name in private & taken}
         taken |= private
         for variable in module.variables:
-            _merge(variables, _rename_variable(variable, names))
+            _merge(variables, with_symbols(variable, names))
         for function in module.functions:
-            _merge(functions, _rename_function(function, names))
+            _merge(functions, with_symbols(function, names))
     return replace(
         modules[0],
         variables=tuple(variables.values()),
@@ -35,28 +36,3 @@ def _merge(known: dict[str, _Item], item: _Item) -> None:
     strength = {"extern": 0, "weak": 1, "common": 1, "visible": 2, None: 2}
     if item.name not in known or strength[item.linkage] > strength[known[item.name].linkage]:
         known[item.name] = item
-
-
-def _rename_variable(variable: Variable, names: Mapping[str, str]) -> Variable:
-    return replace(
-        variable,
-        name=names.get(variable.name, variable.name),
-        initializer=variable.initializer
-        and renamed(variable.initializer, lambda name: names.get(name, name)),
-    )
-
-
-def _rename_function(function: Function, names: Mapping[str, str]) -> Function:
-    def rename(statement: Statement) -> Statement:
-        if isinstance(statement, Instruction):
-            return statement.renamed(lambda name: names.get(name, name))
-        if isinstance(statement, Directive):
-            words = (names.get(w, w) if isinstance(w, str) else w for w in statement.words)
-            return replace(statement, words=tuple(words))
-        return statement
-
-    return replace(
-        function,
-        name=names.get(function.name, function.name),
-        body=function.body and tuple(map(rename, function.body)),
-    )

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 
 from ..ptx import Module
 from ..ptx.contraction import contracted
+from ..rounding import round_up
 from ._executor import Bytes, Executor
-from ._kernels import round_up
 from ._ledger import ADDRESSES, stored_variables
 from ._refusal import Code, RefusalError
 from .operations import Allocate, CreateStream, Free, Load

@@ -12,12 +12,12 @@ from dataclasses import replace
 
 from ..ptx import Directive, Function, Instruction
 from ..ptx.reach import mentions
+from ..ptx.vocabulary import CARRY_READERS, FLOATS, ROUNDINGS
 from ._graph import Unit, union
 from ._kernels import FusionError
 from ._syncs import Sync
 
-_FLOATS = {"f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"}
-_ROUNDINGS = {"rn", "rz", "rm", "rp"}
+_FLOATS = {*FLOATS, "f32x2"}
 _STACK = "[local]"
 
 _Span = tuple[int, int]
@@ -69,7 +69,7 @@ class Bundler:
     def _carries(self, block: Sequence[Instruction]) -> Iterator[_Span]:
         latest = None
         for at, step in enumerate(block):
-            if step.opcode in ("addc", "subc", "madc"):
+            if step.opcode in CARRY_READERS:
                 if latest is None:
                     raise FusionError(f"{step.place}: {self._name} keeps a carry across a branch")
                 yield latest, at
@@ -87,7 +87,11 @@ class Bundler:
 def _is_loose(step: Instruction, *opcodes: str) -> bool:
     """Whether ptxas is free to round it differently."""
     floating = not _FLOATS.isdisjoint(step.modifiers)
-    return step.opcode in opcodes and floating and _ROUNDINGS.isdisjoint(step.modifiers)
+    return (
+        step.opcode in opcodes
+        and floating
+        and not any(word in ROUNDINGS for word in step.modifiers)
+    )
 
 
 def _is_product(step: Instruction) -> bool:

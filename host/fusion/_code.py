@@ -1,10 +1,8 @@
-"""Writing and rewriting a few lines of PTX."""
+"""Writing a few lines of PTX."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 
-from ..ptx import Directive, Instruction, Label, Statement, Variable, parse
+from ..ptx import Directive, Statement, Variable, parse
 
 CALL_EDGE = Directive("pragma", ('"call edge"',))
 """After the labels at both ends of an inlined function. ptxas contracts nothing across a call."""
@@ -27,14 +25,3 @@ SCRATCH = tuple(
 @lru_cache(maxsize=1024)
 def code(text: str) -> tuple[Statement, ...]:
     return parse(f".version 8.0\n.target sm_75\n.func f() {{{text}}}").functions[0].body or ()
-
-
-def with_names(statement: Statement, rename: Callable[[str], str]) -> Statement:
-    """A statement with each of its names put through `rename`."""
-    if isinstance(statement, Instruction):
-        return statement.renamed(rename)
-    if isinstance(statement, Label):
-        return Label(rename(statement.name))
-    words = tuple(rename(word) if isinstance(word, str) else word for word in statement.words)
-    assert isinstance(statement, Directive)
-    return replace(statement, words=words, label=statement.label and rename(statement.label))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from ..ptx import (
     Address,
     Function,
-    Group,
     Instruction,
     Label,
     Module,
@@ -15,8 +14,10 @@ from ..ptx import (
     Statement,
     Variable,
 )
+from ..ptx.calls import call_parts
 from ..ptx.reach import mentions, reachable_functions
-from ._code import CALL_EDGE, with_names
+from ..ptx.renaming import with_names
+from ._code import CALL_EDGE
 from ._graph import negated
 from ._kernels import FusionError
 from ._syncs import may_poll, sync_of
@@ -108,7 +109,7 @@ class _Inliner:
                 yield step
             elif step.opcode == "ret" and end:
                 yield replace(step, opcode="bra", modifiers=(), operands=(Name(end),))
-            elif step.opcode == "call" and _callee(step) in self._inlined:
+            elif step.opcode == "call" and call_parts(step).callee in self._inlined:
                 yield from self._call(step, stack)
             else:
                 for name in self._inlined.intersection(step.uses()):
@@ -116,15 +117,13 @@ class _Inliner:
                 yield step
 
     def _call(self, call: Instruction, stack: tuple[str, ...]) -> Iterator[Statement]:
-        callee = self._module.function[_callee(call)]
+        name, results, arguments = call_parts(call)
+        callee = self._module.function[name]
         if callee.name in stack:
             raise FusionError(_not_inlined(callee.name, "it is recursive"))
         self._calls += 1
         prefix = f"{self._letter}{self._calls}"
         declared, back, past = self._declare(callee, prefix), f"${prefix}back", f"${prefix}past"
-        groups = [one.items for one in call.operands if isinstance(one, Group)]
-        results = groups.pop(0) if call.result else ()
-        arguments = groups[0] if groups else ()
         if (len(results), len(arguments)) != (len(callee.results), len(callee.parameters)):
             raise FusionError(f"{call.place}: the call does not match {callee.name}'s parameters")
 
@@ -179,10 +178,6 @@ def _copy(own: Variable, actual: Operand, into: bool) -> Instruction:
     return Instruction("ld", ("param", own.type), (actual, place))
 
 
-def _callee(call: Instruction) -> str:
-    return next((one.text for one in call.operands if isinstance(one, Name)), "")
-
-
 def _to_inline(functions: list[Function], private: set[str]) -> set[str]:
     def matters(function: Function) -> bool:
         return any(variable.space == "shared" for variable in function.variables) or any(
@@ -200,7 +195,10 @@ def _to_inline(functions: list[Function], private: set[str]) -> set[str]:
     while callers := {name for name, used in called.items() if used & inlined} - inlined:
         inlined |= callers
     direct = {
-        _callee(step) for f in functions for step in f.instructions() if step.opcode == "call"
+        call_parts(step).callee
+        for f in functions
+        for step in f.instructions()
+        if step.opcode == "call"
     }
     for name in sorted(inlined - direct):
         raise FusionError(_not_inlined(name, "its address is taken"))

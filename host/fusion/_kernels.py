@@ -10,6 +10,7 @@ from ...spec.errors import InputError
 from ..cuda.operations import Dim3
 from ..output_file import replacing
 from ..ptx import Module, layout, read_ptx, to_text
+from ..rounding import round_up
 
 
 class FusionError(InputError):
@@ -77,7 +78,7 @@ class DynamicShared:
         return all(self.used) and self.sizes[0] is None
 
     def aligned(self, size: int) -> int:
-        return -(-size // self.alignment) * self.alignment
+        return round_up(size, self.alignment)
 
     def total(self, first: int, second: int) -> int:
         for which, known, given in zip(

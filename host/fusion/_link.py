@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ..ptx import Function, Module, Variable, layout, renamed
+from ..ptx import Function, Module, Variable, layout
 from ..ptx.reach import reachable_names
-from ._code import with_names
+from ..ptx.renaming import with_symbols
 from ._kernels import FusionError
 
 _CONSTANT_BYTES = 65_536
@@ -34,7 +34,7 @@ def link(modules: tuple[Module, Module], kernels: tuple[Function, Function]) -> 
                 while new[name] in first or new[name] in second:
                     new[name] += "_b"
     items = dict(first)
-    for item in (_renamed(item, new) for item in second.values()):
+    for item in (with_symbols(item, new) for item in second.values()):
         if item.name not in items or items[item.name].linkage == "extern":
             items[item.name] = item
 
@@ -47,11 +47,9 @@ def link(modules: tuple[Module, Module], kernels: tuple[Function, Function]) -> 
         variables=variables,
         functions=tuple(sorted(functions, key=lambda function: function.body is not None)),
     )
-    kernel = _renamed(kernels[1], new)
-    assert isinstance(kernel, Function)
     return Linked(
         module,
-        kernel,
+        with_symbols(kernels[1], new),
         {old: name for old, name in new.items() if isinstance(second[old], Variable)},
     )
 
@@ -67,18 +65,6 @@ def _needs(module: Module, kernel: Function) -> dict[str, Variable | Function]:
         if module.function[name].kernel:
             raise FusionError(f"{kernel.name} launches {name} from the device")
     return {name: item for name, item in every.items() if name in names}
-
-
-def _renamed(item: Variable | Function, new: Mapping[str, str]) -> Variable | Function:
-    if isinstance(item, Variable):
-        values = item.initializer and renamed(item.initializer, lambda name: new.get(name, name))
-        return replace(item, name=new.get(item.name, item.name), initializer=values)
-    own = {one.name for one in (*item.results, *item.parameters, *item.variables)}
-    body = item.body and tuple(
-        with_names(step, lambda name: name if name in own else new.get(name, name))
-        for step in item.body
-    )
-    return replace(item, name=new.get(item.name, item.name), body=body)
 
 
 def _header(first: Module, second: Module) -> Module:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..ptx import Address, Function, Instruction, Name, Statement, Variable
 from ..ptx.reach import mentions
-from ._code import code, with_names
+from ..ptx.renaming import with_names
+from ._code import code
 from ._inline import is_dynamic
 from ._kernels import DynamicShared
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..ptx import Function, Module, Variable
 from ..ptx.contraction import contracted
-from ._code import with_names
+from ..ptx.renaming import with_names
 from ._divergence import syncs_under_divergence, with_divergence
 from ._graph import Graph, union
 from ._read import read_graph

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ..ptx import Directive, Instruction, Label, Name, Statement
 from ..ptx.flow import EXIT, reverse_postorder
-from ._code import with_names
+from ..ptx.renaming import with_names
 from ._graph import Node, Unit, negated
 
 

@@ -15,6 +15,7 @@ from ...spec.image import LINE_BYTES, pack
 from ...spec.isa import CONSTANTS, INSTRUCTION_BYTES, PC_BITS
 from ..compiler import Kernel, LaunchPool, record_room
 from ..cuda.operations import Allocate, Launch
+from ..rounding import round_up
 from ._bus import BUS_BYTES, bus_address
 
 _MARGIN = 1 << 16
@@ -48,8 +49,8 @@ class Layout:
 def place_pool(allocations: Sequence[Allocate], size: int, config: Config) -> LaunchPool:
     """It follows the allocations, so its place is known before any code is."""
     cache = config.code_cache_bytes
-    start = _round_up(_data_addresses(allocations).stop + _MARGIN, cache)
-    return LaunchPool(start, _round_up(size, record_room(cache)))
+    start = round_up(_data_addresses(allocations).stop + _MARGIN, cache)
+    return LaunchPool(start, round_up(size, record_room(cache)))
 
 
 def lay_out(
@@ -67,16 +68,16 @@ def lay_out(
     code, entry_of = _link([*kernels, *filter(None, children)], cache, clear)
     entries = tuple(entry_of[id(kernel)] for kernel in kernels)
     # The code cache holds descriptors too, so these begin in the entry after the code's last.
-    first = _round_up(pool.end if pool else data.stop + _MARGIN, cache) + code.nbytes % cache
+    first = round_up(pool.end if pool else data.stop + _MARGIN, cache) + code.nbytes % cache
     addresses, descriptors = [first], []
     for launch, kernel, entry in zip(launches, kernels, entries, strict=True):
         descriptors.append(_descriptor(launch, kernel, entry, bus_address(addresses[-1]), config))
         addresses.append(addresses[-1] + descriptors[-1].nbytes)
 
-    window = range(max(data.start - _MARGIN, 0), _round_up(addresses.pop(), gpu.CODE_BLOCK_BYTES))
-    code_address = _round_up(window.stop, gpu.CODE_ALIGNMENT)
-    local_address = _round_up(code_address + code.nbytes, gpu.local_bytes(config))
-    image_address = _round_up(local_address + gpu.local_bytes(config), _PAGE)
+    window = range(max(data.start - _MARGIN, 0), round_up(addresses.pop(), gpu.CODE_BLOCK_BYTES))
+    code_address = round_up(window.stop, gpu.CODE_ALIGNMENT)
+    local_address = round_up(code_address + code.nbytes, gpu.local_bytes(config))
+    image_address = round_up(local_address + gpu.local_bytes(config), _PAGE)
     if image_address >= BUS_BYTES:
         pooled = f", a pool of {pool.size:,} bytes for launches from the device" if pool else ""
         raise _no_room(
@@ -127,9 +128,9 @@ def _link(
     period, usable = cache // INSTRUCTION_BYTES, (cache - clear) // INSTRUCTION_BYTES
     starts, end = [], 0
     for kernel in distinct.values():
-        size = _round_up(len(kernel.instructions), block)
+        size = round_up(len(kernel.instructions), block)
         if clear and size <= usable < end % period + size:
-            end = _round_up(end, period)
+            end = round_up(end, period)
         starts.append(end)
         end += size
     if end > 1 << PC_BITS:
@@ -158,7 +159,3 @@ def _descriptor(
         shared_pages=-(-(kernel.shared_bytes + launch.shared) // config.shared_page),
     )
     return np.append(header, constants).astype("<u4")
-
-
-def _round_up(number: int, unit: int) -> int:
-    return -(-number // unit) * unit

@@ -5,7 +5,6 @@ import math
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,58 +22,21 @@ from ..footprint import BOX
 from ..launch_limits import MAX_THREADS
 from ..ptx import Module
 from ..ptx.reach import launchable_kernels
+from ..rounding import round_up
 from ._decoder import Kernel, decode, estimate_costs
-from ._engine import GRID, MACHINE, Launchable, Report, Request, Status, library
+from ._engine import GRID, MACHINE, MOST_SHARED, Launchable, Report, Request, Status, library
 from ._memory import Memory
 from ._names import kernel_name
+from ._outcome import Descendants, KernelError, Outcome
 from ._reports import describe
 from ._variables import function_addresses
 
 DEFAULT_BUDGET = 1_000_000_000
 """The warp instructions that may pass without any block ending."""
 
-_MOST_SHARED = 1 << 24
 _PIECE = CODE_BLOCK_BYTES // INSTRUCTION_BYTES
 _COUNT = np.dtype(np.uint32)
 _ALIGNED_SPAWN = np.dtype(SPAWN.descr, align=True)
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Descendants:
-    """The grids that a launch's threads launched, and theirs, in the order of their asking.
-
-    They are numbered from 1, and their blocks on from those of the launch itself.
-    """
-
-    kernels: tuple[str, ...]
-    grids: NDArray[np.void]
-    """Each one's `kernel` (among `kernels`), `grid`, `block`, dynamic `shared` and `depth`;
-    and the fields of its `Waiting`, or zeros."""
-    spawns: NDArray[np.void]
-    """`SPAWN` rows, by block and then in that block's order. The cycles need a `config`."""
-    cycles: NDArray[np.uint32]
-    work: NDArray[np.uint32]
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Outcome:
-    """What a launch did besides changing memory. The arrays are empty without a `config`."""
-
-    printed: bytes
-    instructions: int
-    """Each counted once for the lanes of a warp that ran it together."""
-    footprint: NDArray[np.void] = field(default_factory=lambda: np.empty(0, BOX))
-    """Exactly the bytes of global and constant memory that each block, with its descendants,
-    touched."""
-    cycles: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
-    """Each block's duration, alone on an SM."""
-    work: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
-    """The cycles of those for which it occupies the issue port, or its busiest unit."""
-    first_store: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, _COUNT))
-    """Its `cycles`, less the longest that a warp lasts from its first write to global memory."""
-    descendants: Descendants | None = None
-    waiting: Waiting | None = None
-    """If its blocks wait for one another."""
 
 
 class Interpreter:
@@ -195,7 +157,7 @@ class Interpreter:
         """Kernels lie in the code in the order of their first launches."""
         if kernel.name not in self._costs:
             costs = self._costs[kernel.name] = estimate_costs(kernel, self._code_size)
-            self._code_size += -(-int(costs["instructions"].sum()) // _PIECE) * _PIECE
+            self._code_size += round_up(int(costs["instructions"].sum()), _PIECE)
         return self._costs[kernel.name]
 
     def _request(
@@ -211,7 +173,7 @@ class Interpreter:
             cause = f"cannot run a grid of {grid} blocks; it takes 1 to {(1 << 32) - 1} in all"
         elif min(block) < 1 or math.prod(block) > MAX_THREADS:
             cause = f"cannot run blocks of {block} threads; it takes 1 to {MAX_THREADS} in all"
-        elif not 0 <= shared <= _MOST_SHARED - kernel.program.static_shared:
+        elif not 0 <= shared <= MOST_SHARED - kernel.program.static_shared:
             cause = f"cannot have {kernel.program.static_shared + shared} bytes of shared memory"
         elif len(arguments) < kernel.argument_bytes:
             cause = f"takes {kernel.argument_bytes} bytes of arguments, not {len(arguments)}"
@@ -248,14 +210,6 @@ class Interpreter:
         kernel = self._launchable[row["kernel"]]
         shapes = (tuple(row[name].tolist()) for name in ("grid", "block"))
         return kernel, Request(*shapes, row["shared"], kernel.argument_bytes)
-
-
-class KernelError(InputError):
-    """A fault in a running kernel. `printed` is what its launch had printed until then."""
-
-    def __init__(self, cause: str, printed: bytes = b"") -> None:
-        super().__init__(cause)
-        self.printed = printed
 
 
 def _room_by_threads(threads: int) -> Room:

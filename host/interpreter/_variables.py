@@ -8,7 +8,7 @@ from ...spec.errors import InputError
 from ..ptx import TYPE_BYTES, Float, Integer, Module, Name, Variable
 from ._engine import Window
 
-_FLOATS = {"f16": 2, "f32": 4, "f64": 8}
+_IEEE = ("f16", "f32", "f64")
 
 
 def literal_bits(literal: Integer | Float, kind: str) -> int:
@@ -18,7 +18,7 @@ def literal_bits(literal: Integer | Float, kind: str) -> int:
         return literal.value % (1 << 8 * size)
     if isinstance(literal, Integer):
         value = np.array(float(literal.value))
-    elif literal.width == 8 * size or (kind not in _FLOATS and size != 4):
+    elif literal.width == 8 * size or (kind not in _IEEE and size != 4):
         return literal.bits % (1 << 8 * size)
     else:
         value = np.array(literal.bits, f"u{literal.width // 8}").view(f"f{literal.width // 8}")

@@ -22,8 +22,7 @@ from ..interpreter import kernel_name
 from ..launch_limits import MAX_REGISTERS
 from ..ptx import Directive, Module, parse, to_text
 from ..ptx.reach import reachable_functions, reachable_variables, static_shared_bytes
-
-_FLOATS = {"f16", "f16x2", "bf16", "bf16x2", "f32", "f64"}
+from ..ptx.vocabulary import FLOATS
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +193,7 @@ def _habit(module: Module, kernel: str) -> str | None:
             if (step.opcode == "call") != any(name in module.function for name in step.uses()):
                 return "uses pointers to functions"
             adds = step.opcode in ("atom", "red") and "add" in step.modifiers
-            if adds and not _FLOATS.isdisjoint(step.modifiers):
+            if adds and any(kind in FLOATS for kind in step.types):
                 return "adds floats atomically, and another order would round differently"
     return None
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from ....spec.isa import Atomic, Opcode, Rounding, Space
 from ...ptx import TYPE_BYTES, Name
+from ...ptx.vocabulary import BITS, FLOATS, INTEGERS
 from .._builder import Cell
 from .._ir import LOCK_FREE, Pseudo, Value, Words
 from .._routines.floats import fadd
@@ -13,7 +14,7 @@ from .floats import HALVES, packed
 from .frame import words_of
 from .moves import space_of
 from .places import hinted_operands, in_each_space, locate, ordering, vector_items
-from .step import BITS, FLOATS, INTEGERS, RefusalError, Rule, Step
+from .step import RefusalError, Rule, Step
 
 _PLAIN = {
     "add": Atomic.ADD,

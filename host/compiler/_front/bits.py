@@ -4,20 +4,12 @@ from collections.abc import Mapping
 
 from ....spec.isa import Opcode
 from ...ptx import Operand
+from ...ptx.vocabulary import PERMUTATIONS
 from .._ir import ONES, Value
 from .._routines import bits, wide
 from .step import Rule, Step, bits_of
 
 _NUMBERS = ("u32", "s32", "u64", "s64")
-# A mode's four sets of selectors.
-_PERMUTATIONS = {
-    "f4e": (0x3210, 0x4321, 0x5432, 0x6543),
-    "b4e": (0x5670, 0x6701, 0x7012, 0x0123),
-    "rc8": (0x0000, 0x1111, 0x2222, 0x3333),
-    "ecl": (0x3210, 0x3211, 0x3222, 0x3333),
-    "ecr": (0x0000, 0x1110, 0x2210, 0x3210),
-    "rc16": (0x1010, 0x3232, 0x1010, 0x3232),
-}
 
 
 def _count(step: Step) -> None:
@@ -93,9 +85,9 @@ def _table(step: Step) -> None:
 
 def _permute(step: Step, a: Value, b: Value, selectors: Value) -> Value:
     step.need("b32")
-    if mode := step.take(*_PERMUTATIONS):
-        first, second, third, fourth = _PERMUTATIONS[mode]
-        pair = (selectors & 2).choose(fourth << 16 | third, second << 16 | first)
+    if mode := step.take(*PERMUTATIONS):
+        high, low = divmod(PERMUTATIONS[mode], 1 << 32)
+        pair = (selectors & 2).choose(high, low)
         selectors = pair >> ((selectors & 1) << 4)
     return bits.permuted(a, b, selectors)
 

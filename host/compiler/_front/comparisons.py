@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 from ....spec.isa import Relation
 from ...ptx import Integer, Operand
-from .._ir import ONES, Value
+from ...ptx.vocabulary import BITS, FLOATS, INTEGERS
+from .._ir import INFINITY, ONE, ONES, Value
 from .._routines import floats as f32
 from .._routines import wide
 from .floats import elements
-from .step import BITS, FLOATS, INTEGERS, Rule, Step, items_of
+from .step import Rule, Step, items_of
 
 _TYPES = (*INTEGERS, *BITS, *FLOATS)
 _ORDERED = {"lt": 1, "eq": 2, "le": 3, "gt": 4, "ne": 5, "ge": 6}  # as `Relation`s
@@ -21,16 +22,16 @@ _FLOAT_TESTS = {
 }
 _TRUE = {
     **dict.fromkeys(("u16", "s16", "u32", "s32"), ONES),
-    **{"f32": f32.ONE, "f16": 0x3C00, "f16x2": 0x3C00, "bf16": 0x3F80, "bf16x2": 0x3F80},
+    **{"f32": ONE, "f16": 0x3C00, "f16x2": 0x3C00, "bf16": 0x3F80, "bf16x2": 0x3F80},
 }
 # The bits of a class's least magnitude, and of the next class's.
 _CLASSES = {
-    "finite": (0, f32.INFINITY),
-    "infinite": (f32.INFINITY, f32.INFINITY + 1),
-    "number": (0, f32.INFINITY + 1),
-    "notanumber": (f32.INFINITY + 1, 1 << 31),
+    "finite": (0, INFINITY),
+    "infinite": (INFINITY, INFINITY + 1),
+    "number": (0, INFINITY + 1),
+    "notanumber": (INFINITY + 1, 1 << 31),
     "subnormal": (1, 1 << 23),
-    "normal": (1 << 23, f32.INFINITY),
+    "normal": (1 << 23, INFINITY),
 }
 
 

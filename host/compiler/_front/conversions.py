@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from ...ptx import Operand
+from ...ptx.vocabulary import FLOATS, INTEGERS, TO_WHOLE
 from .._ir import Words
 from .._routines import floats as f32
 from .._routines import formats, wide
 from .floats import HALVES, elements, limited, packed
 from .frame import words_of
-from .step import FLOATS, INTEGERS, DoubleError, Rule, Step, bits_of
+from .step import DoubleError, Rule, Step, bits_of
 
 _TYPES = ("u8", "s8", *INTEGERS, *FLOATS)
-_TO_WHOLE = ("rni", "rzi", "rmi", "rpi")
 
 
 def _convert(step: Step) -> None:
@@ -49,21 +49,21 @@ def _from_integer(step: Step, kind: str, source: str, a: Words) -> Words:
 
 def _float_to_integer(step: Step, kind: str, source: str, operands: Sequence[Operand]) -> Words:
     step.take("sat")
-    signed, flush, rounding = kind[0] == "s", step.has("ftz"), step.need(*_TO_WHOLE)
+    signed, flush, rounding = kind[0] == "s", step.has("ftz"), step.need(*TO_WHOLE)
     (a,) = elements(step, operands[0], source, flush=flush)
     if rounding != "rzi":
-        a = f32.whole(f32.flushed(a, flush), _TO_WHOLE.index(rounding))
+        a = f32.whole(f32.flushed(a, flush), TO_WHOLE.index(rounding))
     value = formats.to_integer(a, words_of(kind), signed=signed)
     return wide.clamped(value, bits_of(kind), signed=signed, to_signed=signed)
 
 
 def _between_floats(step: Step, kind: str, source: str, operands: Sequence[Operand]) -> Words:
     rounding, limit = step.rounding(), step.take("sat", "relu")
-    flush, whole = step.has("ftz") and kind == "f32", kind == source and step.take(*_TO_WHOLE)
+    flush, whole = step.has("ftz") and kind == "f32", kind == source and step.take(*TO_WHOLE)
     values = []
     for operand in reversed(operands):
         a = f32.flushed(elements(step, operand, source)[0], flush)
-        values.append(limited(f32.whole(a, _TO_WHOLE.index(whole)) if whole else a, limit))
+        values.append(limited(f32.whole(a, TO_WHOLE.index(whole)) if whole else a, limit))
     return (packed(values, kind, rounding),)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from ....spec.isa import CANONICAL_NAN, Opcode, Relation
 from ...ptx import Float, Operand
+from ...ptx.vocabulary import FLOAT_SOURCES, FLOATS
 from .._ir import SIGN, Value
 from .._routines import elementary, formats, quotients
 from .._routines import floats as f32
-from .step import FLOATS, DoubleError, Rule, Step
+from .step import DoubleError, Rule, Step
 
 HALVES = {"f16": formats.F16, "f16x2": formats.F16, "bf16": formats.BF16, "bf16x2": formats.BF16}
 
@@ -18,11 +19,6 @@ _APPROXIMATE = {
     "cos": elementary.cosine,
     "tanh": elementary.hyperbolic_tangent,
     "rsqrt": quotients.reciprocal_root,
-}
-_SOURCES = {
-    **dict.fromkeys(("fma", "mad"), 3),
-    **dict.fromkeys(("add", "sub", "mul", "div", "min", "max", "copysign"), 2),
-    **dict.fromkeys(("abs", "neg", "rcp", "sqrt", *_APPROXIMATE), 1),
 }
 # pi / 2**65, by which CUDA's sinf, cosf and tanf scale a large argument that they have reduced.
 _REDUCTION_SCALE = Float(0x3BF921FB54442D19, 64)
@@ -100,7 +96,7 @@ def _double(step: Step) -> None:
 
 
 def _arithmetic(step: Step) -> None:
-    result, *sources = step.operands(1 + _SOURCES[step.opcode])
+    result, *sources = step.operands(1 + FLOAT_SOURCES[step.opcode])
     if (kind := step.need(*FLOATS)) == "f64":
         return _double(step)
     rounding, flush, limit = step.rounding(), step.has("ftz"), step.take("sat", "relu")
@@ -117,4 +113,4 @@ def _arithmetic(step: Step) -> None:
     step.put(result, kind, packed(values, kind, rounding, flush=flush))
 
 
-RULES: Mapping[str, Rule] = dict.fromkeys(_SOURCES, _arithmetic)
+RULES: Mapping[str, Rule] = dict.fromkeys(FLOAT_SOURCES, _arithmetic)

@@ -5,9 +5,10 @@ from collections import Counter
 from ....spec.isa import Opcode
 from ...ptx import TYPE_BYTES, Function, Name
 from ...ptx.flow import Flow
+from ...rounding import round_up
 from .._graph import subtrees
 from .._ir import ONES, Block, Words
-from .unit import Unit, aligned
+from .unit import Unit
 
 
 def words_of(kind: str) -> int:
@@ -35,8 +36,8 @@ class Frame:
         self.local_end: int = caller.local_end if caller else 0
         for variable in self.variables.values():
             if variable.space == "local" or variable.name in named:
-                self.local[variable.name] = aligned(self.local_end, max(4, variable.alignment))
-                self.local_end = aligned(self.local[variable.name] + variable.size, 4)
+                self.local[variable.name] = round_up(self.local_end, max(4, variable.alignment))
+                self.local_end = round_up(self.local[variable.name] + variable.size, 4)
         unit.local_bytes = max(unit.local_bytes, self.local_end)
 
         # Most registers are written once. Reading those needs no phis, and finds the constants.

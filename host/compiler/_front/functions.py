@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ....spec.errors import InputError
 from ....spec.isa import PC_BITS, Opcode
 from ...interpreter import kernel_name
-from ...ptx import Function, Group, Instruction, Name, Operand
+from ...ptx import Function, Instruction, Name, Operand
+from ...ptx.calls import call_parts
 from ...ptx.flow import EXIT
+from ...ptx.vocabulary import FLOATS
 from .._ir import Block, Pseudo, Value, Words
 from . import (
     accesses,
@@ -21,7 +23,7 @@ from . import (
 )
 from .frame import Frame, words_of
 from .launches import runtime_function
-from .step import FLOATS, DoubleError, RefusalError, Rule, Step
+from .step import DoubleError, RefusalError, Rule, Step
 from .unit import Unit
 
 _BRANCHES = ("bra", "brx", "ret", "exit")
@@ -114,11 +116,9 @@ def _trap(step: Step) -> None:
 
 def _call(step: Step) -> None:
     step.take("uni")
-    operands, module = step.operands(1, 2, 3, 4), step.unit.module
-    name = next((operand.text for operand in operands if isinstance(operand, Name)), "")
-    results = operands[0].items if isinstance(operands[0], Group) else ()
-    arguments = next((one.items for one in operands[1:] if isinstance(one, Group)), ())
-    callee = module.function.get(name)
+    step.operands(1, 2, 3, 4)
+    name, results, arguments = call_parts(step.instruction)
+    callee = step.unit.module.function.get(name)
     if callee is None:
         pointer = step.word(Name(name), "u64")
         called = step.code.zero

@@ -4,19 +4,18 @@ import operator
 from collections.abc import Callable, Mapping
 
 from ....spec.isa import Opcode, Relation
+from ...ptx.vocabulary import BITS, INTEGER_PAIRS, INTEGERS
 from .._ir import Value, Words
 from .._routines import wide
 from .._routines.division import divide
-from .step import BITS, INTEGERS, Rule, Step, bits_of
-
-_PAIRS = ("u16x2", "s16x2")
+from .step import Rule, Step, bits_of
 
 
 def _binary(step: Step, kind: str, function: Callable[[Words, Words], Words]) -> None:
     """On extended operands, or on each half of a pair."""
     result, *sources = step.operands(3)
     a, b = (step.number(source, kind) for source in sources)
-    if kind not in _PAIRS:
+    if kind not in INTEGER_PAIRS:
         return step.put(result, kind, *function(a, b))
     halves = [[(x[0].field(at, 16, signed=kind[0] == "s"),) for x in (a, b)] for at in (0, 16)]
     low, high = (function(*operands)[0] for operands in halves)
@@ -41,8 +40,8 @@ def _sum(step: Step, kind: str, a: Words, b: Words) -> Words:
 
 
 def _add(step: Step) -> None:
-    kind = step.need(*INTEGERS, *_PAIRS)
-    if kind in _PAIRS:
+    kind = step.need(*INTEGERS, *INTEGER_PAIRS)
+    if kind in INTEGER_PAIRS:
         return _binary(step, kind, lambda a, b: _sum(step, kind, a, b))
     result, a, b = step.operands(3)
     step.put(result, kind, *_sum(step, kind, step.words(a, kind), step.words(b, kind)))
@@ -77,7 +76,7 @@ def _divide(step: Step) -> None:
 
 
 def _extreme(step: Step) -> None:
-    kind, relu = step.need(*INTEGERS, *_PAIRS), step.has("relu")
+    kind, relu = step.need(*INTEGERS, *INTEGER_PAIRS), step.has("relu")
 
     def extreme(a: Words, b: Words) -> Words:
         value = wide.extreme(step.opcode, a, b, signed=kind[0] == "s")

@@ -13,6 +13,7 @@ from ....spec.isa import CONSTANTS, Atomic, Opcode, Space, Special
 from ....spec.nesting import Spawn
 from ...launch_limits import MAX_BLOCK, MAX_GRID, MAX_SHARED
 from ...ptx import layout
+from ...ptx.calls import WAIT_FOR_CHILDREN
 from ...ptx.reach import launchable_kernels, static_shared_bytes
 from .. import _pool
 from .._builder import Builder, Cell
@@ -22,7 +23,7 @@ from .._pool import ARGUMENTS_OFFSET, DESCRIPTOR_OFFSET, Child, LaunchPool
 from .places import Place, in_each_space
 from .step import RefusalError, Step
 
-_PREFIX, _WAIT = "__cudaCDP2", "__gridloom_wait_for_children"
+_PREFIX = "__cudaCDP2"
 _INVALID_VALUE, _INVALID_CONFIGURATION = 1, 9
 _TAIL_STREAM, _DETACHED_STREAM, _HANDLE = 3, 4, 16
 _MOST_LINES = CONSTANTS // 4 - 1
@@ -48,7 +49,7 @@ class RuntimeFunction(NamedTuple):
 
 
 def runtime_function(name: str) -> RuntimeFunction | None:
-    if name == _WAIT:
+    if name == WAIT_FOR_CHILDREN:
         return RuntimeFunction(_wait, ())
     short = name.removeprefix(_PREFIX).removesuffix("_ptsz")
     return _FUNCTIONS.get(short) if name.startswith(_PREFIX) else None

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ....spec.isa import Relation
 from ...interpreter import Window
 from ...ptx import TYPE_BYTES, Name, Operand, Vector
+from ...ptx.vocabulary import SPACES
 from .._ir import Words
 from .._routines import wide
 from .step import Rule, Step, bits_of, items_of
@@ -14,9 +15,7 @@ WINDOWS = {"shared": Window.SHARED, "local": Window.LOCAL}
 
 def space_of(step: Step) -> str | None:
     """The instruction's state space, or None if it is generic."""
-    choices = ("global", "const", "local", "shared", "shared::cta", "shared::cluster")
-    space = step.take(*choices, "param", "param::entry", "param::func")
-    return space and space.partition("::")[0]
+    return SPACES.get(step.take(*SPACES) or "")
 
 
 def pack(step: Step, items: Sequence[Operand], kind: str) -> Words:

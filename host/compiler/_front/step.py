@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from ...interpreter import Window, literal_bits
 from ...ptx import TYPE_BYTES, Float, Instruction, Integer, Name, Operand, Pair, Vector
+from ...ptx.vocabulary import ROUNDINGS
 from .._ir import Pseudo, Value, Words
 from .._launch import Given
 from .._routines import wide
@@ -12,10 +13,6 @@ from .frame import Frame, words_of
 from .specials import special
 from .unit import Refusal
 
-ROUNDINGS = ("rn", "rz", "rm", "rp")
-INTEGERS = ("u16", "u32", "u64", "s16", "s32", "s64")
-BITS = ("b16", "b32", "b64")
-FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f64")
 _COOPERATIVE = ", for the grid barrier of cooperative groups (<gridloom/grid_barrier.cuh> works)"
 
 

@@ -8,6 +8,7 @@ from ....spec.config import Config
 from ...interpreter import function_addresses
 from ...ptx import Instruction, Module, Variable, layout
 from ...ptx.reach import reachable_functions
+from ...rounding import round_up
 from .._builder import Builder
 from .._ir import Value
 from .._pool import LaunchPool, Shape
@@ -19,10 +20,6 @@ _RESERVED = Variable("%reserved_smem_offset_1", "shared", "b64", shape=(128,))
 class Refusal(NamedTuple):
     instruction: Instruction
     cause: str
-
-
-def aligned(offset: int, alignment: int) -> int:
-    return offset + -offset % alignment
 
 
 class Unit:
@@ -69,12 +66,12 @@ class Unit:
         end = 0
         for owner, variable in owned:
             if None not in variable.shape:
-                self.shared[owner, variable.name] = start = aligned(end, variable.alignment)
+                self.shared[owner, variable.name] = start = round_up(end, variable.alignment)
                 end = start + variable.size
         if any(one.opcode in ("bar", "barrier") and "red" in one.modifiers for one in instructions):
-            self.scratch = aligned(end, 4)
+            self.scratch = round_up(end, 4)
             end = self.scratch + 4 * 16
         if dynamic := [(owner, v) for owner, v in owned if None in v.shape]:
-            end = aligned(end, max(16, *(variable.alignment for _, variable in dynamic)))
+            end = round_up(end, max(16, *(variable.alignment for _, variable in dynamic)))
             self.shared |= {(owner, variable.name): end for owner, variable in dynamic}
         self.shared_bytes = end

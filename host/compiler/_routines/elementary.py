@@ -3,11 +3,10 @@
 import math
 
 from ....spec.isa import CANONICAL_NAN, Opcode, Relation, Rounding
-from .._ir import SIGN, Value
+from .._ir import INFINITY, SIGN, Value
 from .estimates import rough_reciprocal
 from .floats import (
     FLUSH,
-    INFINITY,
     LESS_ADDEND,
     MINUS,
     fadd,

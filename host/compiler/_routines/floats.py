@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ....spec.isa import FloatMode, Opcode, Relation, Rounding
 from .._ir import SIGN, Operand, Value
 
-INFINITY, ONE = 0x7F800000, 0x3F800000
 FLUSH, MINUS, LESS_ADDEND = FloatMode.FLUSH, FloatMode.NEGATE_PRODUCT, FloatMode.NEGATE_ADDEND
 AT_LEAST = Relation.GREATER | Relation.EQUAL
 

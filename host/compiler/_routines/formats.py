@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from ....spec.isa import Opcode, Relation, Rounding
-from .._ir import SIGN, Operand, Value, Words
+from .._ir import INFINITY, SIGN, Operand, Value, Words
 from . import wide
 from .bits import leading_zeros
-from .floats import AT_LEAST, INFINITY, fadd, fmul, from_word, is_nan, magnitude, stands, truncated
+from .floats import AT_LEAST, fadd, fmul, from_word, is_nan, magnitude, stands, truncated
 
 _HALF_NAN = 0x7FFF
 

@@ -4,13 +4,11 @@ from collections.abc import Callable
 
 from ....spec.isa import CANONICAL_NAN, Opcode, Relation, Rounding
 from .._builder import Cell
-from .._ir import SIGN, Value
+from .._ir import INFINITY, ONE, SIGN, Value
 from .estimates import reciprocal, root
 from .floats import (
     FLUSH,
-    INFINITY,
     MINUS,
-    ONE,
     flushed,
     fma,
     fmul,

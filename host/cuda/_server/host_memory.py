@@ -15,8 +15,8 @@ from functools import cached_property
 import numpy as np
 
 from ....spec.errors import ToolError
+from ...rounding import round_up
 from .._executor import Bytes, zeros
-from .._kernels import round_up
 from .._ledger import ADDRESSES
 from .._recorder import GAP, Recorder
 from ..operations import Allocate, HostWrite

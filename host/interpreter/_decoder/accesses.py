@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...ptx import TYPE_BYTES, Address, Integer, Name, Operand, Vector
+from ...ptx.vocabulary import BITS, FLOATS, INTEGERS
 from .._engine import Unit
-from .floats import FLOATS
 from .frame import rows_of
-from .integers import BITS, INTEGERS
-from .moves import SPACES, WINDOWS, generic, pack, unpack
+from .moves import WINDOWS, generic, pack, space_of, unpack
 from .translation import RefusalError, Rule, Translation, bits_of, upper
 
 _TYPES = tuple(TYPE_BYTES.keys() - {"pred"})
@@ -40,7 +39,7 @@ def locate(t: Translation, address: Operand, space: str | None) -> Place:
 
 
 def _space(t: Translation) -> str | None:
-    space = SPACES.get(t.take(*SPACES) or "")
+    space = space_of(t)
     t.unit = Unit.ALU if space == "param" else Unit.SHARED
     return space
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ....spec.errors import InputError
 from ...ptx import Function, Instruction, Module
-from .._engine import ROW_BYTES, SHARED_START, Unit
+from ...rounding import round_up
+from .._engine import MOST_SHARED, ROW_BYTES, SHARED_START, Unit
 from .._variables import function_addresses
 
-_MOST_SHARED = 1 << 24
 # From sm_80 on, the driver gives each block some shared memory for cooperative groups' large tiles.
 _SCRATCH, _SCRATCH_BYTES = "%reserved_smem_offset_1", 1024
 
@@ -73,15 +73,11 @@ class Assembly:
             end += _SCRATCH_BYTES
         for owner, variable in owned:
             if (owner, variable) not in dynamic:
-                self.shared[owner, variable.name] = start = aligned(end, variable.alignment)
+                self.shared[owner, variable.name] = start = round_up(end, variable.alignment)
                 end = start + variable.size
         if dynamic:
-            end = aligned(end, max(16, *(variable.alignment for _, variable in dynamic)))
+            end = round_up(end, max(16, *(variable.alignment for _, variable in dynamic)))
             self.shared |= {(owner, variable.name): end for owner, variable in dynamic}
-        if (size := end - SHARED_START) > _MOST_SHARED:
+        if (size := end - SHARED_START) > MOST_SHARED:
             raise InputError(f"{functions[0].name} declares {size} bytes of shared memory")
         return size
-
-
-def aligned(offset: int, alignment: int) -> int:
-    return -(-offset // alignment) * alignment

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ...ptx import Integer, Name, Operand
 from .._engine import Unit
 from .accesses import HINTS, locate
-from .moves import SPACES, generic
+from .moves import generic, space_of
 from .translation import RefusalError, Rule, Translation, upper
 
 
@@ -23,7 +23,7 @@ def _copy(t: Translation) -> None:
     if t.take("mbarrier"):
         # Without `noinc` it adds to the arrivals that are due, and the copies' end takes that back.
         t.ignore("arrive", "b64")
-        address = _address(t, t.operands(1)[0], SPACES.get(t.take(*SPACES) or ""))
+        address = _address(t, t.operands(1)[0], space_of(t))
         t.compute("mbarrier", address, t.constant(bool(t.take("noinc")), 2), t.constant(0, 2))
         return
     t.need("shared", "shared::cta")
@@ -48,7 +48,7 @@ def _copy(t: Translation) -> None:
 def _barrier(t: Translation) -> None:
     """atomics.cpp has the layout of its word. What an arrival gives is the word before it."""
     action = t.need("init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait")
-    space = SPACES.get(t.take(*SPACES) or "")
+    space = space_of(t)
     t.ignore("b64", "noComplete", "release", "acquire", "relaxed", "cta", "cluster")
     t.unit = Unit.SHARED
     if action == "init":

@@ -2,19 +2,11 @@
 
 from collections.abc import Mapping
 
+from ...ptx.vocabulary import PERMUTATIONS
 from .translation import Rule, Translation
 
 _WORDS = ("b32", "b64")
 _NUMBERS = ("u32", "u64", "s32", "s64")
-# The selectors that the two low bits of the third source stand for, the first of them lowest.
-_PERMUTATIONS = {
-    "f4e": 0x6543_5432_4321_3210,
-    "b4e": 0x0123_7012_6701_5670,
-    "rc8": 0x3333_2222_1111_0000,
-    "ecl": 0x3333_3222_3211_3210,
-    "ecr": 0x3210_2210_1110_0000,
-    "rc16": 0x3232_1010_3232_1010,
-}
 
 
 def _apply(t: Translation, name: str, result: str, *sources: str, extra: int | None = None) -> None:
@@ -61,12 +53,12 @@ def _clamping(t: Translation) -> None:
 
 
 def _permute(t: Translation) -> None:
-    kind, mode = t.need("b32"), t.take(*_PERMUTATIONS)
+    kind, mode = t.need("b32"), t.take(*PERMUTATIONS)
     result, *sources = t.operands(4)
     a, b, selectors = (t.source(operand, kind) for operand in sources)
     if mode:
         shift = t.compute("shl.b32", t.field(selectors, 0, 2), t.constant(4))
-        selectors = t.compute("shr.u64", t.constant(_PERMUTATIONS[mode], 2), shift)
+        selectors = t.compute("shr.u64", t.constant(PERMUTATIONS[mode], 2), shift)
     t.write(result, kind, t.compute("prmt", a, b, selectors))
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from ...ptx import Integer, Operand, Pair
+from ...ptx.vocabulary import BITS, FLOATS, INTEGERS
 from .._engine import Unit
-from .floats import FLOATS, elements, worked_as
+from .floats import elements, worked_as
 from .frame import rows_of
-from .integers import BITS, INTEGERS, ordered, wrapping
+from .integers import ordered, wrapping
 from .translation import RefusalError, Rule, Translation, upper
 
 # The engine's test, whether its sources are swapped, and whether its answer is inverted.

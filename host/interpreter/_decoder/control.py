@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...ptx import Group, Instruction, Name, Operand, Variable
+from ...ptx import Name, Operand, Variable
+from ...ptx.calls import WAIT_FOR_CHILDREN, call_parts
+from ...rounding import round_up
 from .._names import kernel_name
-from .assembly import aligned
 from .frame import SLOT_BYTES, rows_of
 from .translation import RefusalError, Rule, Translation, upper
 
@@ -27,12 +28,6 @@ _LIBRARY = {
     "__cudaCDP2EventRecordWithFlags": (4, (8, 8, 4)),
     "__cudaCDP2EventDestroy": (4, (8,)),
 }
-_WAIT = "__gridloom_wait_for_children"
-
-
-def callee_of(call: Instruction) -> str | None:
-    """The function or register that a call names."""
-    return next((operand.text for operand in call.operands if isinstance(operand, Name)), None)
 
 
 def receive(t: Translation) -> None:
@@ -66,13 +61,12 @@ def _return(t: Translation) -> None:
 def _call(t: Translation) -> None:
     t.take("uni")
     t.whole_path = True
-    operands, name = list(t.operands(1, 2, 3, 4)), callee_of(t.instruction)
-    if name is None:
+    t.operands(1, 2, 3, 4)
+    name, results, arguments = call_parts(t.instruction)
+    if not name:
         raise RefusalError("the call names no function")
-    results = operands[0].items if isinstance(operands[0], Group) else ()
-    arguments = next((one.items for one in operands[1:] if isinstance(one, Group)), ())
     callee = t.assembly.module.function.get(name)
-    if name == _WAIT:
+    if name == WAIT_FOR_CHILDREN:
         t.emit("wait_for_children")
         t.emit("nothing")
         return
@@ -85,7 +79,7 @@ def _call(t: Translation) -> None:
     for operand in (*results, *arguments):
         offsets.append(end)
         variable = _variable(t, operand)
-        end += aligned(variable.size, SLOT_BYTES) if variable else SLOT_BYTES
+        end += round_up(variable.size, SLOT_BYTES) if variable else SLOT_BYTES
     t.frame.local_bytes = max(t.frame.local_bytes, end)
     for operand, offset in zip(arguments, offsets[len(results) :], strict=True):
         _pass(t, operand, offset, out=True)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from ...ptx import Operand
+from ...ptx.vocabulary import FLOATS, INTEGERS, ROUNDINGS, TO_WHOLE
 from .._engine import Unit
-from .floats import FLOATS, FRACTION_BITS, elements, packed, worked_as
-from .integers import INTEGERS, clamped, ordered
-from .translation import ROUNDINGS, Rule, Translation, bits_of
+from .floats import FRACTION_BITS, elements, packed, worked_as
+from .integers import clamped, ordered
+from .translation import Rule, Translation, bits_of
 
 _INTEGERS = ("u8", "s8", *INTEGERS)
-_TO_WHOLE = ("rni", "rzi", "rmi", "rpi")
 
 
 def _convert(t: Translation) -> None:
@@ -36,7 +36,7 @@ def _float_to_integer(t: Translation, kind: str, source: str, operand: Operand) 
     t.take("sat")  # it always does
     (value,) = elements(t, operand, source, flush=bool(t.take("ftz")))
     work = worked_as(source)
-    if (rounding := t.need(*_TO_WHOLE)) != "rzi":
+    if (rounding := t.need(*TO_WHOLE)) != "rzi":
         value = t.compute(f"{rounding}.{work}", value)
     bits = bits_of(kind)
     nan = 1 << bits - 1 if source == "f64" or bits == 64 else 0
@@ -46,7 +46,7 @@ def _float_to_integer(t: Translation, kind: str, source: str, operand: Operand) 
 
 def _to_float(t: Translation, kind: str, source: str, operands: list[Operand]) -> int:
     rounding, saturates = t.take(*ROUNDINGS), t.take("sat")
-    whole, relu = source == kind and t.take(*_TO_WHOLE), kind in FRACTION_BITS and t.take("relu")
+    whole, relu = source == kind and t.take(*TO_WHOLE), kind in FRACTION_BITS and t.take("relu")
     flush = bool(t.take("ftz")) and kind not in FRACTION_BITS
     if kind not in FRACTION_BITS:
         t.round(rounding)

@@ -3,17 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from ...ptx import Operand
+from ...ptx.vocabulary import FLOAT_SOURCES, FLOATS, ROUNDINGS
 from .._engine import Unit
-from .translation import ROUNDINGS, Rule, Translation
+from .translation import Rule, Translation
 
 FRACTION_BITS = {"f16": 10, "f16x2": 10, "bf16": 7, "bf16x2": 7}
-FLOATS = ("f32", "f64", *FRACTION_BITS)
 
-_SOURCES = {
-    **dict.fromkeys(("neg", "abs", "sqrt", "rsqrt", "rcp", "ex2", "lg2", "sin", "cos", "tanh"), 1),
-    **dict.fromkeys(("add", "sub", "mul", "div", "min", "max", "copysign"), 2),
-    **dict.fromkeys(("fma", "mad"), 3),
-}
 _FLUSHING = {"add", "sub", "mul", "div", "fma"}  # the engine has these with `.ftz`
 _SLOW = {"div", "sqrt", "rsqrt", "rcp", "ex2", "lg2", "sin", "cos", "tanh"}
 
@@ -47,7 +42,7 @@ def packed(
 
 def _arithmetic(t: Translation) -> None:
     kind, rounding, flush = t.need(*FLOATS), t.take(*ROUNDINGS), bool(t.take("ftz"))
-    result, *sources = t.operands(1 + _SOURCES[t.opcode])
+    result, *sources = t.operands(1 + FLOAT_SOURCES[t.opcode])
     approximate = t.opcode in _SLOW and t.take("approx", "full") == "approx"
     saturates, relu = t.take("sat"), kind in FRACTION_BITS and t.take("relu")
     keeps_nan = t.opcode in ("min", "max") and t.take("NaN")
@@ -79,4 +74,4 @@ def _arithmetic(t: Translation) -> None:
     t.write(result, kind, packed(t, values, kind, rounding, flush=flush))
 
 
-RULES: Mapping[str, Rule] = dict.fromkeys(_SOURCES, _arithmetic)
+RULES: Mapping[str, Rule] = dict.fromkeys(FLOAT_SOURCES, _arithmetic)

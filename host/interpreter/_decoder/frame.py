@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ...ptx import TYPE_BYTES, Function, Instruction, Variable, layout
 from ...ptx.flow import EXIT, Flow
+from ...ptx.vocabulary import CARRY_READERS
+from ...rounding import round_up
 from .._engine import RESERVED_ROWS, ROW_BYTES
-from .assembly import aligned
 
 CARRY = "%carry flag"
 SLOT_BYTES = 16
@@ -29,12 +30,12 @@ def slots(variables: Iterable[Variable], start: int = 0) -> tuple[list[int], int
     offsets = []
     for variable in variables:
         offsets.append(start)
-        start += aligned(variable.size, SLOT_BYTES)
+        start += round_up(variable.size, SLOT_BYTES)
     return offsets, start
 
 
 def reads(instruction: Instruction) -> list[str]:
-    return instruction.uses() + [CARRY] * (instruction.opcode in ("addc", "subc", "madc"))
+    return instruction.uses() + [CARRY] * (instruction.opcode in CARRY_READERS)
 
 
 def writes(instruction: Instruction) -> list[str]:
@@ -58,10 +59,10 @@ class Frame:
         for variable in function.variables:
             if variable.space in ("local", "param"):
                 slot = SLOT_BYTES if variable.space == "param" else 1
-                start = aligned(end, max(variable.alignment, slot))
+                start = round_up(end, max(variable.alignment, slot))
                 self.local[variable.name] = variable, start
-                end = start + aligned(variable.size, slot)
-        self.outgoing = aligned(end, alignment)
+                end = start + round_up(variable.size, slot)
+        self.outgoing = round_up(end, alignment)
         self.local_bytes = end
 
         self.registers: dict[str, Register] = {}

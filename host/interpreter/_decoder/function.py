@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ....spec.errors import InputError
 from ...ptx import Function, Instruction, instruction_text
 from ...ptx.flow import EXIT, Flow, Loop
+from ...ptx.vocabulary import FLOATS
 from . import (
     accesses,
     asynchronous,
@@ -26,7 +27,6 @@ _MOST_ROWS = 1 << 16
 _MOST_LOCAL = 512 << 10
 _WATCHES = 2
 """In the offset of a `poll` step."""
-_FLOATS = {"f16", "f16x2", "bf16", "bf16x2", "f32", "f64"}
 _RULES: Mapping[str, Rule] = {
     **accesses.RULES,
     **asynchronous.RULES,
@@ -133,7 +133,7 @@ class _Assembler:
         self, instruction: Instruction, rule: Rule | None = None, *, counted: bool = True
     ) -> None:
         translation = Translation(instruction, self.frame, self._assembly)
-        if rule is None and _FLOATS.intersection(instruction.types):
+        if rule is None and any(kind in FLOATS for kind in instruction.types):
             rule = floats.RULES.get(instruction.opcode)
         rule = rule or _RULES.get(instruction.opcode)
         try:
@@ -142,5 +142,5 @@ class _Assembler:
             rule(translation)
             self._steps += translation.finish(counted=counted)
         except RefusalError as refusal:
-            text = " ".join(instruction_text(instruction).split()).rstrip(";")
+            text = instruction_text(instruction)
             self._steps.append(translation.refusal(f"{refusal}: `{text}`"))

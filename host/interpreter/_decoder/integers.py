@@ -3,13 +3,10 @@
 from collections.abc import Mapping
 
 from ...ptx import Integer, Operand
+from ...ptx.vocabulary import BITS, INTEGER_PAIRS, INTEGERS
 from .._engine import Unit
 from .frame import CARRY, rows_of
 from .translation import Rule, Translation, bits_of, upper
-
-INTEGERS = ("u16", "u32", "u64", "s16", "s32", "s64")
-BITS = ("b16", "b32", "b64")
-_PAIRS = ("u16x2", "s16x2")
 
 
 def wrapping(kind: str) -> str:
@@ -38,10 +35,10 @@ def clamped(t: Translation, value: int, source: str, kind: str) -> int:
 
 
 def _add(t: Translation) -> None:
-    kind = t.need(*INTEGERS, *_PAIRS)
+    kind = t.need(*INTEGERS, *INTEGER_PAIRS)
     result, *sources = t.operands(3)
     a, b = (t.source(operand, kind) for operand in sources)
-    if kind in _PAIRS:
+    if kind in INTEGER_PAIRS:
         high = t.compute(f"{t.opcode}.b32", t.field(a, 16, 16), t.field(b, 16, 16))
         value = t.compute("join", t.compute(f"{t.opcode}.b32", a, b), high, t.constant(16))
     elif kind == "s32" and t.take("sat"):
@@ -116,7 +113,7 @@ def _divide(t: Translation) -> None:
 
 
 def _extreme(t: Translation) -> None:
-    kind, relu = t.need(*INTEGERS, *_PAIRS), t.take("relu")
+    kind, relu = t.need(*INTEGERS, *INTEGER_PAIRS), t.take("relu")
     result, *sources = t.operands(3)
 
     def extreme(start: int, bits: int) -> int:
@@ -124,7 +121,7 @@ def _extreme(t: Translation) -> None:
         value = t.compute(f"{t.opcode}.{ordered(kind)}", a, b)
         return t.compute(f"max.{ordered(kind)}", value, t.constant(0, 2)) if relu else value
 
-    if kind in _PAIRS:
+    if kind in INTEGER_PAIRS:
         t.write(result, kind, t.compute("join", extreme(0, 16), extreme(16, 16), t.constant(16)))
     else:
         t.write(result, kind, extreme(0, bits_of(kind)))

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ....spec.errors import InputError
 from ...ptx import Function, Instruction, Module, layout
+from ...ptx.calls import call_parts
 from ...ptx.reach import reachable_functions
 from .. import _engine
 from .assembly import Assembly, Step
-from .control import BEGIN_LAUNCH, callee_of
+from .control import BEGIN_LAUNCH
 from .function import assemble
 
 
@@ -71,7 +72,7 @@ def _functions(module: Module, kernel: Function) -> list[Function]:
     """The kernel, and then what it may call in the order of their addresses."""
     functions = reachable_functions(module, kernel.name)
     calls = (one for f in functions for one in f.instructions() if one.opcode == "call")
-    if any(callee_of(call) not in module.function for call in calls):
+    if any(call_parts(call).callee not in module.function for call in calls):
         # Another kernel may have made the pointer.
         functions[1:] = (function for function in module.functions if not function.kernel)
     return [function for function in functions if function.body is not None]

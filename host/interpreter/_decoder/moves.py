@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from ...ptx import TYPE_BYTES, Operand, Vector
+from ...ptx.vocabulary import SPACES
 from .._engine import Window
 from .frame import rows_of
 from .translation import RefusalError, Rule, Translation, bits_of, upper
 
-SPACES = {
-    **{space: space for space in ("global", "const", "shared", "local", "param")},
-    **{"shared::cta": "shared", "shared::cluster": "shared"},
-    **{"param::entry": "param", "param::func": "param"},
-}
 WINDOWS = {"shared": Window.SHARED, "local": Window.LOCAL}
+
+
+def space_of(t: Translation) -> str | None:
+    """The instruction's state space, or None if it is generic."""
+    return SPACES.get(t.take(*SPACES) or "")
 
 
 def pack(t: Translation, items: Sequence[Operand], kind: str) -> list[int]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...ptx import Instruction, Integer
+from ...ptx.calls import call_parts
 from ...ptx.flow import EXIT, Flow, Loop
 from .accesses import POLLING
-from .control import callee_of
 
 _EFFECTS = ("st", "red", "call", "bar", "barrier", "cp", "mbarrier")
 _CLOCKS = ("%clock", "%globaltimer", "%pm")
@@ -134,4 +134,6 @@ def _has_effect(one: Instruction) -> bool:
 
 
 def _gives_up(one: Instruction) -> bool:
-    return one.opcode == "trap" or (one.opcode == "call" and callee_of(one) == "__assertfail")
+    return one.opcode == "trap" or (
+        one.opcode == "call" and call_parts(one).callee == "__assertfail"
+    )

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from ...ptx import TYPE_BYTES, Float, Instruction, Integer, Name, Operand
+from ...ptx.vocabulary import ROUNDINGS
 from .._engine import ROW_BYTES, STEP, Unit, Window, operation
 from .._variables import literal_bits
 from . import specials
 from .assembly import Assembly, Step
 from .frame import Frame, Register, reads, rows_of, writes
-
-ROUNDINGS = ("rn", "rz", "rm", "rp")
 
 
 class RefusalError(Exception):

@@ -14,6 +14,8 @@ from ...native.library import load_library
 ROW_BYTES = 128
 RESERVED_ROWS = 2
 SHARED_START = 1024
+MOST_SHARED = 1 << 24
+"""The most bytes of shared memory that a block may have here, far more than on any GPU."""
 
 
 class Window(IntEnum):
