@@ -15,7 +15,7 @@ from ...lockstep.ports import Pin
 from ...lockstep.recording import Recording
 
 ZEROS, ONES, NOISE = range(3)
-"""What registers and RAMs hold at power-up."""
+"""What registers and RAMs hold at power-up. Each greater number is other noise."""
 
 _OPTIONS = (
     *("--cc", "--prefix", "Vreplay", "--top-module", "replay", "--Mdir", ".", "--no-timing"),
@@ -49,7 +49,7 @@ class Replay:
 
     def first_difference(self, power_up: int = NOISE, *plusargs: str) -> int | None:
         """The number of the first clock edge at which a compared output is not the recorded one."""
-        state = [f"+verilator+rand+reset+{power_up}", "+verilator+seed+1"]
+        state = [f"+verilator+rand+reset+{min(power_up, NOISE)}", f"+verilator+seed+{power_up + 1}"]
         answer = run_tool([self._program, "frames", *state, *plusargs], cwd=self._folder).strip()
         return None if answer == "same" else int(answer)
 

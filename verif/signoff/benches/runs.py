@@ -19,6 +19,10 @@ from .sources import ROOT, sources_of
 
 _Item, _Result = TypeVar("_Item"), TypeVar("_Result")
 
+WHOLE_TOPS = (("scheduler", "seer_launcher"), ("gpu", "launcher_seer"), ("scheduler", "launcher"))
+"""Cases that have every unit between them: each top with all engines and a launcher, and a
+scheduler without engines, which has a command processor in place of the queues."""
+
 _FORMAT = "1"
 _PATIENCE = 600
 # Icarus also finds X and Z, but above this Verilator saves more time than its build takes.

@@ -1,0 +1,1 @@
+"""Verilator's line coverage of the tops, under their benches."""

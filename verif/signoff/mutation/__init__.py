@@ -1,0 +1,1 @@
+"""Faults seeded in the generated design, which the benches must catch."""

@@ -1,0 +1,113 @@
+"""The part `mutation`: the benches catch 95% of all faults, and each other one has its reason."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from ....rtl_gen.kit import markdown_table
+from ...lockstep import Job
+from ..benches.runs import WHOLE_TOPS, in_parallel, recorded
+from ..report import Report
+from .design import design_of
+from .equivalence import is_equivalent
+from .faults import Fault, draw
+from .notes import Notes
+from .population import population
+from .trial import Catch, try_faults
+from .wording import place_of, text_of
+
+_TARGET = 0.95
+_FAULTS = 300
+_SAMPLES = ("First", "Second")
+"""The benches were improved with the survivors of the first. The second was drawn to check that."""
+_HEADER = ("Faults", "Caught", "By the top", "By a unit", "Equivalent (proved)", "Missed")
+
+
+def run(out: Path, *, seed: int, jobs: int) -> Report:
+    tops = [Job(top, case, seed=seed) for top, case in WHOLE_TOPS]
+    list(in_parallel(partial(recorded, out=out), tops, jobs))
+    designs, notes = [design_of(job) for job in tops], Notes.read()
+    samples = {
+        name: draw(population(designs), _FAULTS, Random(f"{seed}/{number}"))
+        for number, name in enumerate(_SAMPLES, 1)
+    }
+    faults = [fault for sample in samples.values() for fault in sample]
+    faults += [suspect.find(designs) for suspect in notes.suspects]
+    return report_of(samples, faults, try_faults(faults, out, jobs), notes)
+
+
+def report_of(
+    samples: Mapping[str, Sequence[Fault]],
+    faults: Sequence[Fault],
+    caught: Mapping[Fault, Catch],
+    notes: Notes,
+) -> Report:
+    """`faults` are those of the samples, and any that were tried besides."""
+    failures = [found for fault in faults if (found := _objection(fault, caught, notes))]
+    drawn = [fault for sample in samples.values() for fault in sample]
+    if _share(drawn, caught) < _TARGET:
+        failures.append(f"the benches catch {_share(drawn, caught):.1%} of all faults")
+
+    def table(title: str, groups: Mapping[str, Sequence[Fault]]) -> str:
+        rows = [(name, *_cells(group, caught, notes)) for name, group in groups.items()]
+        return markdown_table((title, *_HEADER), rows)
+
+    tops, kinds = dict[str, list[Fault]](), dict[str, list[Fault]]()
+    for fault in drawn:
+        tops.setdefault(f"In `{fault.design.job.unit}`", []).append(fault)
+        kinds.setdefault(fault.edit.kind.capitalize(), []).append(fault)
+    real = [fault for fault in drawn if fault in caught or not _is_excused(fault, notes)]
+    return Report(
+        failures=failures,
+        summary=f"{sum(f in caught for f in drawn)} of {len(drawn)} faults are caught: "
+        f"{_share(drawn, caught):.1%}, or {_share(real, caught):.1%} "
+        f"without the {len(drawn) - len(real)} that are equivalent",
+        markdown=table("Sample", {**samples, **tops, "All": drawn})
+        + f"\n{table('Kind', dict(sorted(kinds.items())))}",
+        data={name: [_details(f, caught.get(f)) for f in its] for name, its in samples.items()},
+    )
+
+
+def _objection(fault: Fault, caught: Mapping[Fault, Catch], notes: Notes) -> str | None:
+    note, name = notes.on(fault), f"`{text_of(fault)}` in {place_of(fault)}"
+    if fault in caught:
+        return note and f"{name} is on record as a survivor, but is caught"
+    if not note:
+        return f"{name} survives, and has no reason in notes.toml"
+    if note.proof and not is_equivalent(fault, f"gridloom_{note.proof}"):
+        return f"{name} is not proved to leave {note.proof} as it is"
+    return None
+
+
+def _is_excused(fault: Fault, notes: Notes) -> bool:
+    return bool((note := notes.on(fault)) and note.equivalent)
+
+
+def _share(faults: Sequence[Fault], caught: Mapping[Fault, Catch]) -> float:
+    return sum(fault in caught for fault in faults) / max(len(faults), 1)
+
+
+def _cells(faults: Sequence[Fault], caught: Mapping[Fault, Catch], notes: Notes) -> list[str]:
+    found = [fault for fault in faults if fault in caught]
+    by_top = sum(caught[fault].fault is fault for fault in found)
+    excuses = [n for f in faults if f not in caught and (n := notes.on(f)) and n.equivalent]
+    return [
+        str(len(faults)),
+        f"{len(found)} ({_share(faults, caught):.1%})",
+        str(by_top),
+        str(len(found) - by_top),
+        f"{len(excuses)} ({sum(bool(note.proof) for note in excuses)})",
+        str(len(faults) - len(found) - len(excuses)),
+    ]
+
+
+def _details(fault: Fault, catch: Catch | None) -> dict[str, Any]:
+    verdict = catch and {"command": catch.job.command(), "edge": catch.edge}
+    return {
+        "module": place_of(fault),
+        "kind": fault.edit.kind,
+        "fault": text_of(fault),
+        "caught": verdict,
+    }

@@ -1,0 +1,117 @@
+"""Which bench, if any, catches each fault."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from ....spec.config import Config
+from ....spec.errors import CheckError
+from ...lockstep import Job, bench_of, unit_names
+from ...lockstep.units import bench_for
+from ..benches.replay import NOISE, Replay
+from ..benches.runs import recorded
+from .design import Design, Origin, design_of, origin_of
+from .faults import DROPPED_RESET, Fault
+from .seeding import with_faults
+from .twins import twin_of
+
+_LEAST_WORK_TO_OPTIMIZE = 10**9
+# Only some states at power-up show that a reset is missing. Under Icarus, X stands for them all.
+_POWER_UPS = range(16)
+
+
+@dataclass(frozen=True)
+class Catch:
+    """The run that catches a fault, the fault as that run's Verilog has it, and the clock edge."""
+
+    job: Job
+    fault: Fault
+    edge: int
+
+
+def try_faults(faults: Sequence[Fault], out: Path, jobs: int) -> dict[Fault, Catch]:
+    """Replay the bench of each fault's design, and then those of the units around the fault.
+
+    These run as `gridloom verify --config` has them: on the design's configuration, or on their
+    own cases if they are not built from one.
+    """
+    caught: dict[Fault, Catch] = {}
+    for job, copies in _runs(faults).items():
+        if all(faults[number] in caught for number in copies):
+            continue
+        design = design_of(job)
+        twins = {
+            number: twin
+            for number, instance in copies.items()
+            if (twin := _in_design(faults[number], instance, design))
+        }
+        if alive := [number for number in twins if faults[number] not in caught]:
+            found = _replay(design, twins, alive, out, jobs)
+            caught |= {faults[number]: catch for number, catch in found.items()}
+            print(f"{job.unit} ({job.case}) catches {len(found)} of {len(alive)}", flush=True)
+    return caught
+
+
+def _in_design(fault: Fault, instance: str, design: Design) -> Fault | None:
+    return fault if design.job == fault.design.job else twin_of(fault, instance, design)
+
+
+def _runs(faults: Sequence[Fault]) -> dict[Job, dict[int, str]]:
+    """For each run: the number of each fault that it may see, and that one's copy of the unit."""
+    runs: dict[Job, dict[int, str]] = {fault.design.job: {} for fault in faults}
+    sizes = dict.fromkeys(runs, 0)
+    for number, fault in enumerate(faults):
+        design = fault.design
+        runs[design.job][number] = design.top
+        for instance in list(design.lineage(fault.module))[:-1]:
+            for job in _unit_jobs(design, instance):
+                runs.setdefault(job, {})[number] = instance
+                sizes[job] = sum(name.startswith(instance) for name in design.modules)
+    return dict(sorted(runs.items(), key=lambda item: sizes[item[0]]))
+
+
+def _unit_jobs(design: Design, instance: str) -> list[Job]:
+    origin, seed = design.origins[instance], design.job.seed
+    if not (unit := _units().get(replace(origin, parent=None))):
+        return []
+    cases, config = bench_of(unit).cases, bench_for(design.job).case
+    if not all(isinstance(case, Config) for case in cases.values()):
+        return [Job(unit, name, seed=seed) for name in cases]
+    own = [Job(unit, name, seed=seed) for name, case in cases.items() if case == config]
+    return own[:1] or [Job(unit, config=config, seed=seed)]
+
+
+@cache
+def _units() -> dict[Origin, str]:
+    """The unit of each component that has a bench."""
+    kinds = {unit: bench_of(unit).make_design.__annotations__["return"] for unit in unit_names()}
+    return {origin_of(kind): unit for unit, kind in kinds.items()}
+
+
+def _replay(
+    design: Design, faults: Mapping[int, Fault], alive: Sequence[int], out: Path, jobs: int
+) -> dict[int, Catch]:
+    """The build has all the faults, so that it is kept whichever of them other benches catch."""
+    run, verilog = recorded(design.job, out), with_faults(design, faults)
+    optimized = run.cycles * len(verilog) > _LEAST_WORK_TO_OPTIMIZE
+    with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
+        replay = Replay(run.recording, verilog, design.top, Path(folder), optimized=optimized)
+
+        @cache
+        def check_sound(state: int) -> None:
+            if (edge := replay.first_difference(state)) is not None:
+                raise CheckError(f"with no fault, {run.job.command()} differs at edge {edge}")
+
+        def first_difference(number: int) -> int | None:
+            for state in _POWER_UPS if faults[number].edit.kind == DROPPED_RESET else [NOISE]:
+                if (edge := replay.first_difference(state, f"+fault={number}")) is not None:
+                    check_sound(state)
+                    return edge
+            return None
+
+        with ThreadPoolExecutor(jobs) as pool:
+            edges = dict(zip(alive, pool.map(first_difference, alive), strict=True))
+    return {n: Catch(run.job, faults[n], edge) for n, edge in edges.items() if edge is not None}
