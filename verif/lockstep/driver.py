@@ -23,6 +23,8 @@ from .workplace import JOB_FILE, OUTCOME_FILE, PROGRESS_FILE
 _PERIOD_NS = 10
 _OVERTIME = 10
 _SHOWN_DIFFERENCES = 8
+_UNBROKEN_LENGTH = 2
+_CYCLES_TO_A_RESET = 60
 
 
 @cocotb.test()
@@ -73,7 +75,7 @@ class _Run:
             await edge
             self._compare(str(dut.sample.value), driven)
             bench.end_cycle()
-            if bench.wants_reset:
+            if bench.wants_reset or (not script and self._cuts_in()):
                 dut.rst.value = 1
                 await edge
                 self._end_reset()
@@ -91,6 +93,13 @@ class _Run:
             waived=points.waived,
             missed=missed,
         )
+
+    def _cuts_in(self) -> bool:
+        """Whether to reset the unit unasked, as a long run does towards its end."""
+        bench = self.bench
+        is_late = _UNBROKEN_LENGTH < (bench.now - bench.lead_in) / bench.cycles < self.job.length
+        is_free = is_late and not bench.sweeping and not bench.coverage.missed()
+        return is_free and not self._noise.randrange(_CYCLES_TO_A_RESET)
 
     def _end_reset(self) -> None:
         if self.recorder:

@@ -1,8 +1,10 @@
 """The netlist from which a bench's Verilog is printed, and where each of its modules comes from."""
 
+import inspect
 import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from amaranth.hdl import Fragment
@@ -12,10 +14,8 @@ from ....host.native.cache import cached_build
 from ....rtl_gen._cells import Module
 from ....rtl_gen.verilog import to_netlist, to_verilog
 from ...lockstep import Job
-from ...lockstep.runner import generated_verilog
 from ...lockstep.units import bench_for
-
-_FORMAT = "2"
+from ..benches.sources import sources_of
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,11 @@ def design_of(job: Job) -> Design:
             pickle.dumps(to_netlist(bench.make_design(), top))
         )
 
-    folder = cached_build("netlist", [_FORMAT, generated_verilog(bench, top).read_text()], build)
-    modules, component = pickle.loads((folder / "netlist.pickle").read_bytes()), bench.make_design()
+    component = bench.make_design()
+    makers = (Path(inspect.getfile(maker)) for maker in (type(component), to_netlist))
+    key = [top, repr(bench.case), inspect.getsource(bench.make_design)]
+    key += [*map(version, ("amaranth", "pyosys")), *map(Path.read_text, sources_of(*makers))]
+    modules = pickle.loads((cached_build("netlist", key, build) / "netlist.pickle").read_bytes())
     origins = dict(_origins(Fragment.get(component, None), top, Origin("", "", None)))
     return Design(job, component, modules, origins)
 

@@ -65,27 +65,33 @@ class Fault:
     edit: Edit
 
 
-def draw(population: Sequence[tuple[Design, str]], count: int, rng: Random) -> list[Fault]:
+def draw(population: Sequence[tuple[Design, str]], count: int, seed: int) -> list[Fault]:
     """Faults in these modules: a cell, then a kind that it can have, then one of that kind.
 
-    The first are one in each source file, as far as `count` goes. In the others every cell is as
-    likely, except that the instances of a component in a design share the weight of one.
+    The first are one in each source file. For the others every cell is as likely, except that the
+    instances of a component in a design share the weight of one. Each cell throws its own dice, so
+    a change to one module leaves the faults of the others as they were.
     """
-    sites = [
-        (design, module, cell)
-        for design, module in population
-        for cell in design.modules[module].cells
-        if cell.type == RAM or not cell.is_instance
-    ]
-    sources = [design.origins[module].source for design, module, _ in sites]
     copies = Counter(_likeness(*member) for member in population)
-    weights = [1 / copies[_likeness(design, module)] for design, module, _ in sites]
-    chosen = [
-        rng.choice([site for site, its in zip(sites, sources, strict=True) if its == source])
-        for source in dict.fromkeys(sources)
-    ][:count]
-    chosen += rng.choices(sites, weights, k=count - len(chosen))
-    return [Fault(*site, _some_edit(site[2], rng)) for site in chosen]
+    throws = []
+    for design, module in population:
+        for index, cell in enumerate(design.modules[module].cells):
+            if cell.type == RAM or not cell.is_instance:
+                rng = Random(f"{seed} {design.job.case} {module} {index}")
+                rank = rng.expovariate(1) * copies[_likeness(design, module)]
+                throws.append((rank, design, module, cell, rng.getrandbits(64)))
+
+    firsts: dict[str, tuple[Design, str, Cell, int]] = {}
+    others = []
+    for _, design, module, cell, dice in sorted(throws, key=lambda throw: throw[0]):
+        if (source := design.origins[module].source) in firsts:
+            others.append((design, module, cell, dice))
+        else:
+            firsts[source] = design, module, cell, dice
+    return [
+        Fault(design, module, cell, _some_edit(cell, Random(dice)))
+        for design, module, cell, dice in [*firsts.values(), *others][:count]
+    ]
 
 
 def edits_of(cell: Cell) -> Iterator[Edit]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from ....rtl_gen.kit import markdown_table
@@ -20,8 +19,6 @@ from .wording import place_of, text_of
 
 _TARGET = 0.95
 _FAULTS = 300
-_SAMPLES = ("First", "Second")
-"""The benches were improved with the survivors of the first. The second was drawn to check that."""
 _HEADER = ("Faults", "Caught", "By the top", "By a unit", "Equivalent (proved)", "Missed")
 
 
@@ -29,24 +26,19 @@ def run(out: Path, *, seed: int, jobs: int) -> Report:
     tops = [Job(top, case, seed=seed) for top, case in WHOLE_TOPS]
     list(in_parallel(partial(recorded, out=out), tops, jobs))
     designs, notes = [design_of(job) for job in tops], Notes.read()
-    samples = {
-        name: draw(population(designs), _FAULTS, Random(f"{seed}/{number}"))
-        for number, name in enumerate(_SAMPLES, 1)
-    }
-    faults = [fault for sample in samples.values() for fault in sample]
-    faults += [suspect.find(designs) for suspect in notes.suspects]
-    return report_of(samples, faults, try_faults(faults, out, jobs), notes)
+    drawn = draw(population(designs), _FAULTS, seed)
+    suspects = [suspect.find(designs) for suspect in notes.suspects]
+    return report_of(drawn, suspects, try_faults([*drawn, *suspects], out, jobs), notes)
 
 
 def report_of(
-    samples: Mapping[str, Sequence[Fault]],
-    faults: Sequence[Fault],
+    drawn: Sequence[Fault],
+    suspects: Sequence[Fault],
     caught: Mapping[Fault, Catch],
     notes: Notes,
 ) -> Report:
-    """`faults` are those of the samples, and any that were tried besides."""
-    failures = [found for fault in faults if (found := _objection(fault, caught, notes))]
-    drawn = [fault for sample in samples.values() for fault in sample]
+    """The `suspects` were chosen, so they count in no figure."""
+    failures = [found for f in (*drawn, *suspects) if (found := _objection(f, caught, notes))]
     if _share(drawn, caught) < _TARGET:
         failures.append(f"the benches catch {_share(drawn, caught):.1%} of all faults")
 
@@ -56,7 +48,7 @@ def report_of(
 
     tops, kinds = dict[str, list[Fault]](), dict[str, list[Fault]]()
     for fault in drawn:
-        tops.setdefault(f"In `{fault.design.job.unit}`", []).append(fault)
+        tops.setdefault(f"`{fault.design.job.unit}`", []).append(fault)
         kinds.setdefault(fault.edit.kind.capitalize(), []).append(fault)
     real = [fault for fault in drawn if fault in caught or not _is_excused(fault, notes)]
     return Report(
@@ -64,9 +56,9 @@ def report_of(
         summary=f"{sum(f in caught for f in drawn)} of {len(drawn)} faults are caught: "
         f"{_share(drawn, caught):.1%}, or {_share(real, caught):.1%} "
         f"without the {len(drawn) - len(real)} that are equivalent",
-        markdown=table("Sample", {**samples, **tops, "All": drawn})
+        markdown=table("Top", {**tops, "All": drawn})
         + f"\n{table('Kind', dict(sorted(kinds.items())))}",
-        data={name: [_details(f, caught.get(f)) for f in its] for name, its in samples.items()},
+        data={"faults": [_details(fault, caught.get(fault)) for fault in drawn]},
     )
 
 

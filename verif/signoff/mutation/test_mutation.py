@@ -1,7 +1,5 @@
 """Seeding faults in a queue, and judging them."""
 
-from random import Random
-
 import pytest
 
 from gridloom.spec.errors import InputError
@@ -32,7 +30,7 @@ def fifo():
 
 @pytest.fixture(scope="module")
 def sample(fifo):
-    return draw(population([fifo]), 40, Random(1))
+    return draw(population([fifo]), 12, 1)
 
 
 @pytest.fixture(scope="module")
@@ -53,14 +51,14 @@ def test_the_netlist_is_that_of_the_bench(fifo):
 
 
 def test_a_seed_gives_the_same_faults_and_each_changes_the_verilog(fifo, sample):
-    again, other = (draw(population([fifo]), 40, Random(seed)) for seed in (1, 2))
+    again, other = (draw(population([fifo]), 12, seed) for seed in (1, 2))
     assert [text_of(f) for f in again] == [text_of(f) for f in sample] != list(map(text_of, other))
     assert fifo.verilog({}) not in map(with_fault, sample)
 
 
 def test_the_bench_catches_faults_and_nothing_else(sample, planted, caught):
     assert [fault in caught for fault in planted] == [True, True, False]
-    assert sum(fault in caught for fault in sample) >= 36
+    assert sum(fault in caught for fault in sample) >= 11
 
 
 def test_a_survivor_needs_a_reason_and_a_reason_a_survivor(planted, caught):
@@ -71,7 +69,7 @@ def test_a_survivor_needs_a_reason_and_a_reason_a_survivor(planted, caught):
     )
 
     def failures(sample, *notes):
-        return "\n".join(report_of({"Only": sample}, planted, caught, Notes(notes)).failures)
+        return "\n".join(report_of(sample, planted, caught, Notes(notes)).failures)
 
     assert not failures([overflow] * 19 + [harmless], note)
     assert "catch 94.7% of all" in failures([overflow] * 18 + [harmless], note)

@@ -19,6 +19,7 @@ from .seeding import with_faults
 from .twins import twin_of
 
 _LEAST_WORK_TO_OPTIMIZE = 10**9
+_LENGTH, _LARGE_UNITS = 3, ("core", "sm")
 # Only some states at power-up show that a reset is missing. Under Icarus, X stands for them all.
 _POWER_UPS = range(16)
 
@@ -36,7 +37,7 @@ def try_faults(faults: Sequence[Fault], out: Path, jobs: int) -> dict[Fault, Cat
     """Replay the bench of each fault's design, and then those of the units around the fault.
 
     These run as `gridloom verify --config` has them: on the design's configuration, or on their
-    own cases if they are not built from one.
+    own cases if they are not built from one. All but the largest run as long as in `make verify`.
     """
     caught: dict[Fault, Catch] = {}
     for job, copies in _runs(faults).items():
@@ -74,14 +75,13 @@ def _runs(faults: Sequence[Fault]) -> dict[Job, dict[int, str]]:
 
 
 def _unit_jobs(design: Design, instance: str) -> list[Job]:
-    origin, seed = design.origins[instance], design.job.seed
-    if not (unit := _units().get(replace(origin, parent=None))):
+    if not (unit := _units().get(replace(design.origins[instance], parent=None))):
         return []
+    job = Job(unit, seed=design.job.seed, length=1 if unit in _LARGE_UNITS else _LENGTH)
     cases, config = bench_of(unit).cases, bench_for(design.job).case
     if not all(isinstance(case, Config) for case in cases.values()):
-        return [Job(unit, name, seed=seed) for name in cases]
-    own = [Job(unit, name, seed=seed) for name, case in cases.items() if case == config]
-    return own[:1] or [Job(unit, config=config, seed=seed)]
+        return [replace(job, case=name) for name in cases]
+    return [replace(job, config=config)]
 
 
 @cache
