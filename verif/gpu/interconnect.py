@@ -66,7 +66,8 @@ class InterconnectBench(GpuPartBench):
         self.require(not ports.idle or not any(for_sms), "it is idle while an SM is owed an answer")
 
     def _address(self, beats: int) -> Record:
-        axi_id, word = self.rng.randrange(golden.FIRST_SM_ID), self.rng.getrandbits(30)
+        ids = range(golden.FIRST_SM_ID)
+        axi_id, word = self.rng.choice([ids[-1], self.rng.choice(ids)]), self.rng.getrandbits(30)
         return address(axi_id=axi_id, word=word, beats=beats, size=self.rng.choice([2, 4]))
 
     def _data(self) -> Record:

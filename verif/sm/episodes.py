@@ -27,7 +27,8 @@ _REISSUED = "a squashed block runs again"
 _EVICTED = "a load misses only because of a commit"
 _USED = "the loader passes over a used slot"
 _OVERFLOW = "an overflow dooms a block"
-_OWN_POINTS = (_PASSED, _REISSUED, _EVICTED)
+_ORPHAN = "a write to a row that a block before the watched one read"
+_OWN_POINTS = (_PASSED, _REISSUED, _EVICTED, _ORPHAN)
 _HAZARDS = {
     **dict.fromkeys(DOOMS, "an endless loop"),
     **{f"{FAULTS[name].name} dooms a block": name for name in HAZARDS if name in FAULTS},
@@ -73,6 +74,8 @@ class Episodes:
         self._stale: deque[int] = deque()
         self._read: dict[int, int] = {}
         """The row that each block slot last read."""
+        self._signed: dict[int, int] = {}
+        """The same, of the reads that the signatures have taken in this episode."""
         self._evicted: dict[int, int] = {}
         """By set, the rows that the L1 would have but for the last commit."""
         self._reissuing = bench.pace([1, 1, 0.005])
@@ -84,8 +87,9 @@ class Episodes:
         self._idle_row = self._rng.getrandbits(row_bits(bench.case))
         self._idle_commits = bench.pace([0, 0.002, 0.03])
         cover_speculation(bench)
+        alone = "an SM holds one block" if bench.case.blocks_per_sm == 1 else None
         for name in _OWN_POINTS:
-            bench.cover(name)
+            bench.cover(name, waive=alone if name == _ORPHAN else None)
 
     def drive(self) -> None:
         self._bench.drive("written", self._written)
@@ -95,7 +99,8 @@ class Episodes:
         """The next batch, while a cover point needs one, and then half of the time."""
         rng, missed = self._rng, self._bench.coverage.missed()
         self._patient = bool(set(missed) & set(_HAZARDS) - set(DOOMS)) and rng.random() < 0.8
-        self._staggered = not self._patient and rng.random() < (0.6 if _USED in missed else 0.1)
+        staggering = 0.6 if _USED in missed or _ORPHAN in missed else 0.1
+        self._staggered = not self._patient and rng.random() < staggering
         self._swamped = rng.random() < (0.5 if _OVERFLOW in missed else 0.1)
         if not {*POINTS, *_OWN_POINTS} & set(missed) and (missed or rng.random() < 0.5):
             return None
@@ -162,9 +167,11 @@ class Episodes:
             self._end(self._attempts.pop(ports.end.tag), ports.end.status)
         if looked := ports.load_store.looked:
             self._read[looked.block] = looked.row
+            if ports.detector.watched >> looked.block & 1:
+                self._signed[looked.block] = looked.row
         self._follow_l1(ports)
         if ports.commit:
-            self._open, self._due = False, None
+            self._open, self._due, self._signed = False, None, {}
             for attempt in (*self._attempts.values(), *self._undone):
                 attempt.early = False
 
@@ -207,6 +214,8 @@ class Episodes:
         return self._due is not None and self._bench.now >= self._due
 
     def _written(self) -> int | None:
+        if (orphan := self._orphan()) is not None:
+            return orphan
         soon = self._staggered and self._bench.model.detector.watching
         if self._stale and (self._is_due() or soon or (self._mending() and not self._patient)):
             word = self._stale.popleft()
@@ -219,6 +228,15 @@ class Episodes:
         if (row := self._aim()) is not None:
             return row
         return self._idle_row if self._flooding() else None
+
+    def _orphan(self) -> int | None:
+        """A row that would doom a block, had the loader given it the slot that it passed over."""
+        model = self._bench.model
+        for slot in sorted(self._signed.keys() - model.loader.blocks.keys()):
+            if model.detector.watched >> slot:
+                self._bench.hit(_ORPHAN)
+                return self._signed.pop(slot)
+        return None
 
     def _aim(self) -> int | None:
         """A row that dooms a warp in a state in which none has been, or now and then in any."""

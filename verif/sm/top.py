@@ -14,6 +14,7 @@ from ...spec.image import LINE_BYTES
 from ...spec.resources import capacity
 from ...spec.seer import SQUASHED
 from .batches import Batch, random_bases
+from .drills import DRILLS
 from .episodes import Episodes
 from .faults import FAULTS
 from .generator import Decks
@@ -60,6 +61,8 @@ class SmBench(GpuPartBench):
             self.cover(f"ends in {name}")
         self.cover(_REPLACED)
         self.cover(_TANGLE)
+        for drill in DRILLS:
+            self.cover(drill.point)
         for mix in MIXES:
             self.cover(f"a streak of {mix} instructions", waive=without_streaks(self.case))
 
@@ -117,6 +120,9 @@ class SmBench(GpuPartBench):
         """The first is sound, so that even a short run sees one. Then come those still needed."""
         rng, missed = self.rng, self.coverage.missed()
         common = rng, self.case, self._decks, self._bases
+        wanted = [drill for drill in DRILLS if drill.point in missed]
+        if _REPLACED not in missed and (wanted or rng.random() < 0.1):
+            return rng.choice(wanted or DRILLS)(*common)
         if self._episodes and (gamble := self._episodes.gamble(self._bases)):
             return gamble
         if _REPLACED in missed:
@@ -149,6 +155,8 @@ class SmBench(GpuPartBench):
             failure = f"independent instructions issue at {batch.rate:.0%} of the lanes' rate"
             self.require(batch.rate >= LEAST_RATE, failure)
             self.hit(f"a streak of {batch.mix} instructions")
+        if isinstance(batch, DRILLS):
+            self.hit(batch.point)
         self.hit(_REPLACED)
 
     def _begin_batch(self, delay: int = 0) -> None:

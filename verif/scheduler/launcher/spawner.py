@@ -183,7 +183,9 @@ class Spawner:
     def _ask(self, tag: int, kind: int) -> Record:
         rng, config, mood = self._rng, self._config, self.plan.mood
         if kind == Spawn.WAIT:
-            return Record(tag=tag, kind=kind, command=rng.getrandbits(32), wrong=False)
+            noise = rng.getrandbits(32)  # half of which is aligned, as a command would be
+            command = noise & -COMMAND_ALIGNMENT if noise >> 31 else noise
+            return Record(tag=tag, kind=kind, command=command, wrong=False)
         self._budget -= 1
         fields = sound_fields(rng, config, Opcode.GRID) | {"launch": rng.getrandbits(32)}
         fields |= {"slot": rng.getrandbits(5)}

@@ -17,12 +17,7 @@ class ParentCountersBench(MaestroBench):
         return golden.ParentCounters(self.case)
 
     def setup(self) -> None:
-        # Few entries and groups are in use, so that they meet. Some groups differ in one bit.
-        bits = self.layouts.claim["group"].width
-        group = self.rng.getrandbits(bits)
-        self._groups = [group ^ flip ^ half for flip in (0, 2, 1 << bits - 1) for half in (0, 1)]
-        self._places = [0, self.group - 1, self.rng.randrange(self.group)]
-        self._busy_slots = [self.slots[0], self.slots[-1], self.rng.choice(self.slots)]
+        self._move_on()
         self._turns, self._leading = [0] * len(self.slots), 0
         self._claiming = False
         self._recent = Record(slot=0, index=0)
@@ -36,6 +31,14 @@ class ParentCountersBench(MaestroBench):
         self.drive("visit", self._visit)
         self.sink("task", rates=BRISK)
         self._cover()
+
+    def _move_on(self) -> None:
+        """Few entries and groups are in use, so that they meet. Some groups differ in one bit."""
+        rng, bits = self.rng, self.layouts.claim["group"].width
+        group, flips = rng.getrandbits(bits), (0, 2, 1 << rng.randrange(2, bits))
+        self._groups = [group ^ flip ^ half for flip in flips for half in (0, 1)]
+        self._places = [0, self.group - 1, rng.randrange(self.group)]
+        self._busy_slots = [self.slots[0], self.slots[-1], rng.choice(self.slots)]
 
     def _cover(self) -> None:
         def count(model: golden.ParentCounters, entry: Record | None) -> int | None:
@@ -75,6 +78,8 @@ class ParentCountersBench(MaestroBench):
         self._claiming &= not ports.settled
         if entry := ports.visit or ports.lowered:
             self._recent = entry.only("slot", "index")
+        if self.chance(0.01):
+            self._move_on()
         if self.chance(0.03):
             self._leading ^= 1 << self.rng.choice(self._busy_slots)
         if ports.completed is not None:

@@ -9,7 +9,6 @@ from ....rtl_gen._cells import Bits, Cell
 from .design import Design
 
 RAM = "gridloom_ram"
-DROPPED_RESET = "reset dropped"
 
 _SWAPS = {
     **{"$and": ["$or"], "$or": ["$and", "$xor"], "$xor": ["$or"], "$xnor": ["$and"]},
@@ -64,6 +63,13 @@ class Fault:
     cell: Cell
     edit: Edit
 
+    @property
+    def concerns_reset(self) -> bool:
+        """Whether it may leave a register with what that held at power-up."""
+        reset = set(self.design.modules[self.module].inputs.get("rst", ()))
+        operands = {net for pin in "AB" for net in self.cell.inputs.get(pin, ())}
+        return self.edit.dropped == "SRST" or bool(reset & operands)
+
 
 def draw(population: Sequence[tuple[Design, str]], count: int, seed: int) -> list[Fault]:
     """Faults in these modules: a cell, then a kind that it can have, then one of that kind.
@@ -102,7 +108,7 @@ def edits_of(cell: Cell) -> Iterator[Edit]:
     yield from _wrong_constants(cell)
     yield from _dropped_terms(cell)
     if "SRST" in cell.inputs:
-        yield Edit(DROPPED_RESET, dropped="SRST")
+        yield Edit("reset dropped", dropped="SRST")
     if "EN" in cell.inputs:
         yield Edit("enable dropped", dropped="EN")
     if cell.type == RAM:

@@ -1,4 +1,7 @@
-"""The part `mutation`: the benches catch 95% of all faults, and each other one has its reason."""
+"""The part `mutation`: the benches catch 95% of the faults, and each other one has its reason.
+
+Only a fault that is proved to change nothing is left out of that share. An argument is not enough.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -39,8 +42,9 @@ def report_of(
 ) -> Report:
     """The `suspects` were chosen, so they count in no figure."""
     failures = [found for f in (*drawn, *suspects) if (found := _objection(f, caught, notes))]
-    if _share(drawn, caught) < _TARGET:
-        failures.append(f"the benches catch {_share(drawn, caught):.1%} of all faults")
+    unproved = [f for f in drawn if f in caught or not ((note := notes.on(f)) and note.proof)]
+    if (share := _share(unproved, caught)) < _TARGET:
+        failures.append(f"the benches catch {share:.1%} of the faults not proved equivalent")
 
     def table(title: str, groups: Mapping[str, Sequence[Fault]]) -> str:
         rows = [(name, *_cells(group, caught, notes)) for name, group in groups.items()]
@@ -50,12 +54,11 @@ def report_of(
     for fault in drawn:
         tops.setdefault(f"`{fault.design.job.unit}`", []).append(fault)
         kinds.setdefault(fault.edit.kind.capitalize(), []).append(fault)
-    real = [fault for fault in drawn if fault in caught or not _is_excused(fault, notes)]
     return Report(
         failures=failures,
         summary=f"{sum(f in caught for f in drawn)} of {len(drawn)} faults are caught: "
-        f"{_share(drawn, caught):.1%}, or {_share(real, caught):.1%} "
-        f"without the {len(drawn) - len(real)} that are equivalent",
+        f"{_share(drawn, caught):.1%}, or {share:.1%} "
+        f"without the {len(drawn) - len(unproved)} that are proved to change nothing",
         markdown=table("Top", {**tops, "All": drawn})
         + f"\n{table('Kind', dict(sorted(kinds.items())))}",
         data={"faults": [_details(fault, caught.get(fault)) for fault in drawn]},
@@ -71,10 +74,6 @@ def _objection(fault: Fault, caught: Mapping[Fault, Catch], notes: Notes) -> str
     if note.proof and not is_equivalent(fault, f"gridloom_{note.proof}"):
         return f"{name} is not proved to leave {note.proof} as it is"
     return None
-
-
-def _is_excused(fault: Fault, notes: Notes) -> bool:
-    return bool((note := notes.on(fault)) and note.equivalent)
 
 
 def _share(faults: Sequence[Fault], caught: Mapping[Fault, Catch]) -> float:

@@ -1,5 +1,7 @@
 """Seeding faults in a queue, and judging them."""
 
+from dataclasses import replace
+
 import pytest
 
 from gridloom.spec.errors import InputError
@@ -72,7 +74,8 @@ def test_a_survivor_needs_a_reason_and_a_reason_a_survivor(planted, caught):
         return "\n".join(report_of(sample, planted, caught, Notes(notes)).failures)
 
     assert not failures([overflow] * 19 + [harmless], note)
-    assert "catch 94.7% of all" in failures([overflow] * 18 + [harmless], note)
+    assert "catch 94.7% of" in failures([overflow] * 18 + [harmless], note)
+    assert not failures([overflow, harmless], replace(note, proof="fifo"))
     assert "has no reason" in failures([overflow])
     assert "but is caught" in failures([overflow], note, stale)
 

@@ -14,14 +14,14 @@ from ...lockstep.units import bench_for
 from ..benches.replay import NOISE, Replay
 from ..benches.runs import recorded
 from .design import Design, Origin, design_of, origin_of
-from .faults import DROPPED_RESET, Fault
+from .faults import Fault
 from .seeding import with_faults
 from .twins import twin_of
 
 _LEAST_WORK_TO_OPTIMIZE = 10**9
 _LENGTH, _LARGE_UNITS = 3, ("core", "sm")
 # Only some states at power-up show that a reset is missing. Under Icarus, X stands for them all.
-_POWER_UPS = range(16)
+_POWER_UPS = 16
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ def _replay(
     """The build has all the faults, so that it is kept whichever of them other benches catch."""
     run, verilog = recorded(design.job, out), with_faults(design, faults)
     optimized = run.cycles * len(verilog) > _LEAST_WORK_TO_OPTIMIZE
+    power_ups = range(NOISE + 1 if optimized else _POWER_UPS)
     with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
         replay = Replay(run.recording, verilog, design.top, Path(folder), optimized=optimized)
 
@@ -106,7 +107,7 @@ def _replay(
                 raise CheckError(f"with no fault, {run.job.command()} differs at edge {edge}")
 
         def first_difference(number: int) -> int | None:
-            for state in _POWER_UPS if faults[number].edit.kind == DROPPED_RESET else [NOISE]:
+            for state in power_ups if faults[number].concerns_reset else [NOISE]:
                 if (edge := replay.first_difference(state, f"+fault={number}")) is not None:
                     check_sound(state)
                     return edge

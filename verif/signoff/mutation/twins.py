@@ -1,7 +1,7 @@
 """Finding a top's fault again in the Verilog of a unit that is built alone."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from ....rtl_gen._cells import Cell, Module
 from .design import Design
@@ -28,10 +28,14 @@ class _Nets:
 
     def __init__(self, module: Module) -> None:
         self.names: dict[int | str, set[tuple[str, int]]] = defaultdict(set)
+        stems = {name: re.sub(r"\$\d+", "", name).replace("__", "_") for name in module.signals}
+        uses = Counter(stem for stem, _ in {(stems[n], bits) for n, bits in module.signals.items()})
+        # A name that several signals share, as those of the lanes do, is only a last resort.
+        shared: dict[int | str, set[tuple[str, int]]] = defaultdict(set)
         for name, bits in module.signals.items():
-            for index, net in enumerate(bits):
-                if not name.startswith("port$"):
-                    self.names[net].add((re.sub(r"\$\d+", "", name).replace("__", "_"), index))
+            for index, net in enumerate(bits if stems[name] != "port" else ()):
+                (self.names if uses[stems[name]] == 1 else shared)[net].add((stems[name], index))
+        self.names |= {net: names for net, names in shared.items() if net not in self.names}
         self.drivers = {
             net: (cell, index)
             for cell in module.cells

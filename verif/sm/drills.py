@@ -1,0 +1,72 @@
+"""Kernels that go through what a random one may leave out: every operation, register and warp."""
+
+from random import Random
+
+from ...golden.model import Record
+from ...spec.config import WARP_THREADS, Config
+from ...spec.isa import ZERO, Instruction, Opcode
+from ...spec.resources import capacity
+from .batches import Batch
+from .generator import ARITHMETIC, Decks, Generator
+from .launches import Launch
+from .writer import register
+
+_MOST_WARPS = 8
+
+
+class Drill(Batch):
+    """One warp with as many registers as fit, which has each arithmetic opcode on random bits."""
+
+    point = "every arithmetic opcode on all registers"
+
+    def __init__(self, rng: Random, config: Config, decks: Decks, bases: Record) -> None:
+        super().__init__(rng, config, decks, bases, launches=1, pieces=0, warps=(1,))
+
+    def _write(self, launch: Launch, decks: Decks, pieces: int) -> list[Instruction]:
+        fitting = int(capacity(self.config)[2]) * self.config.register_page // WARP_THREADS
+        launch.blocks, launch.registers = 1, min(ZERO - 1, fitting)
+        writer = _DrillGenerator(self._rng, decks, launch, self.places)
+        writer.write(0)
+        return writer.instructions
+
+
+class Crowd(Batch):
+    """One block with as many warps as fit, which meet at barriers."""
+
+    point = "a block of many warps"
+
+    def __init__(self, rng: Random, config: Config, decks: Decks, bases: Record) -> None:
+        super().__init__(rng, config, decks, bases, launches=1, pieces=0, warps=(_MOST_WARPS,))
+
+    def _write(self, launch: Launch, decks: Decks, pieces: int) -> list[Instruction]:
+        writer = _CrowdGenerator(self._rng, decks, launch, self.places)
+        writer.write(0)
+        return writer.instructions
+
+
+DRILLS = (Drill, Crowd)
+
+
+class _DrillGenerator(Generator):
+    def _end(self) -> None:
+        """Each spare register is written, then read as `a`, `b` or `c`, and none is overwritten."""
+        rng, (first, second) = self.rng, self.data
+        taken = {self.thread, self.own, self.loose, first, second}
+        spare = [number for number in range(self._launch.registers) if number not in taken]
+        rng.shuffle(spare)
+        result, *sources = spare
+        for before, number in zip([second, *sources], sources, strict=False):
+            self.emit(Opcode.MAD, number, before, rng.getrandbits(32) | 1, self.own)
+        for opcode in rng.sample(ARITHMETIC, len(ARITHMETIC)):
+            a, b, c = (self._draw(sources) for _ in "abc")
+            self.emit(opcode, result, a, register(b), c, rng.getrandbits(5))
+            self.emit(Opcode.MAD, first, self._draw(sources), rng.getrandbits(32) | 1, first)
+            self.emit(Opcode.MAD, second, second, rng.getrandbits(32) | 1, result)
+        super()._end()
+
+
+class _CrowdGenerator(Generator):
+    def _end(self) -> None:
+        self._exchange()
+        self._pair()
+        super()._end()
