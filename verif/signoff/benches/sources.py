@@ -7,6 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
 _DATA = (".cpp", ".h", ".json", ".lark", ".v", ".xz")
+_UNTIMED = ROOT / "verif/untimed"
+"""The driver can import these benches, and so both tops', but never does for a recorded run."""
 
 
 def sources_of(*modules: Path) -> list[Path]:
@@ -28,7 +30,7 @@ def _imports(module: Path) -> list[Path]:
         if isinstance(node, ast.ImportFrom) and node.level:
             start = module.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             found += [file for name in node.names for file in _files(start / name.name)]
-    return found
+    return [file for file in found if not file.is_relative_to(_UNTIMED)]
 
 
 def _files(name: Path) -> Iterator[Path]:
