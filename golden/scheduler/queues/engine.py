@@ -2,6 +2,7 @@
 
 from ....spec.config import Config
 from ...model import Input, Model, Record, wire
+from ...sets import members_of
 from .command_fetcher import CommandFetcher
 from .launch_counters import LaunchCounters
 from .launch_table import LaunchTable
@@ -33,14 +34,14 @@ class CommandQueues(Model):
     finished = Input()
     graph_working = Input()
     working = Input()
-    bad_command = wire("sequencer.bad_command")
     bad_shape = wire("sequencer.bad_shape")
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.graph: Record | None = None
         self.admitted_graph: Record | None = None
-        self.graph_ran = False
+        self.graph_ran = self.stranded = False
+        self.linked_slots: set[int] = set()
         self.busy = self.finishing = self.launching = self.fetching = self.more = False
         self.fetcher = self.part(
             CommandFetcher(config),
@@ -97,6 +98,10 @@ class CommandQueues(Model):
     def done(self) -> bool:
         return self.finishing and not self.working
 
+    @wire
+    def bad_command(self) -> bool:
+        return self.sequencer.bad_command or self.stranded
+
     def tick(self) -> None:
         table, is_open = self.table, self.fetcher.open != 0
         graph_runs = table.graph & table.started != 0
@@ -106,7 +111,12 @@ class CommandQueues(Model):
 
         going_on = self.busy and not self.done
         self.busy = going_on or self.doorbell is not None
-        self.finishing = going_on and not (is_open or table.live or self.counters.writing)
+        ran_out = going_on and not (is_open or table.live or self.counters.writing)
+        self.finishing = ran_out and not self.linked_slots
+        self.stranded = ran_out and bool(self.linked_slots)
+        self.linked_slots.difference_update(members_of(table.live))
+        if self.link:
+            self.linked_slots.add(self.slot)
         self.launching = (self.timer.timing or self.sequencer.alarmed) and not table.started
         self.fetching = is_open and not table.live
         self.more = is_open or table.live & ~table.started != 0

@@ -4,6 +4,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from ....spec.config import Config
+from ...bits import member
 from ...bus.layouts import LINE_BITS, READ, SPAN, WRITE
 from ...streams import Flow, Stream, data_register
 from ...unit import Unit
@@ -98,10 +99,7 @@ class CommandQueues(Unit):
             ]
         m.d.comb += [
             *(getattr(sequencer, n).eq(getattr(fetcher, n)) for n in ("available", "open", "line")),
-            *(
-                getattr(self, n).eq(getattr(sequencer, n))
-                for n in ("setup", "slot", "bad_command", "bad_shape")
-            ),
+            *(getattr(self, n).eq(getattr(sequencer, n)) for n in ("setup", "slot", "bad_shape")),
             *(
                 getattr(self, n).eq(getattr(table, n))
                 for n in ("leading", "started", "ranking", "preempt")
@@ -122,7 +120,7 @@ class CommandQueues(Unit):
             counters.admitted.payload.launch.eq(sequencer.grid.payload.launch),
         ]
         self._run_graph(m)
-        self._report(m)
+        self._report(m, self._await_grids(m))
         self.active_when(m, fetcher, sequencer, timer, table, counters, self.graph.valid)
         return m
 
@@ -137,13 +135,25 @@ class CommandQueues(Unit):
         unfinished = ~begun | self.graph.valid | self.graph_working
         m.d.comb += table.finished.eq(self.finished & ~Mux(unfinished, table.graph, 0))
 
-    def _report(self, m: Module) -> None:
+    def _await_grids(self, m: Module) -> Value:
+        """Give whether a link waits for its grid. Only a completion or a restart makes the engine
+        forget it, so a run that ended now would hand it on to the next.
+        """
+        sequencer, slots = self._sequencer, len(self.started)
+        linked = Signal(slots)
+        kept = linked & ~self._table.live
+        m.d.sync += linked.eq(kept | member(sequencer.link.valid, sequencer.slot, slots))
+        return linked.any()
+
+    def _report(self, m: Module, linked: Value) -> None:
         table, pending = self._table, self._fetcher.open.any()
         timing = self._timer.timing | self._sequencer.alarmed
+        ran_out = self.busy & ~self.done & ~pending & ~table.live.any() & ~self._counters.writing
+        stranded = Signal()
+        m.d.comb += self.bad_command.eq(self._sequencer.bad_command | stranded)
         m.d.sync += [
-            self.finishing.eq(
-                self.busy & ~self.done & ~pending & ~table.live.any() & ~self._counters.writing
-            ),
+            self.finishing.eq(ran_out & ~linked),
+            stranded.eq(ran_out & linked),
             self.launching.eq(timing & ~table.started.any()),
             self.fetching.eq(pending & ~table.live.any()),
             self.more.eq(pending | (table.live & ~table.started).any()),

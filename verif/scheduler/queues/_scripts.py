@@ -23,6 +23,7 @@ class Script:
     lines: dict[int, int] = field(default_factory=dict)
     launches: list[deque[Record]] = field(default_factory=list)
     stamped: bool = False
+    ends_in_a_link: bool = False
 
 
 def random_script(rng: Random, config: Config, *, flawed: bool) -> Script:
@@ -43,15 +44,20 @@ def random_script(rng: Random, config: Config, *, flawed: bool) -> Script:
             add(queue, Opcode.WAIT, queue=awaited, count=count)
         if rng.random() < 0.2:
             cycle = add(queue, Opcode.UNTIL, cycle=rng.randrange(200))["cycle"]
-        if rng.random() < 0.3:
-            add(queue, Opcode.LINK)
+        link = add(queue, Opcode.LINK) if rng.random() < 0.3 else {}
         if "seer" in config.engines and rng.random() < 0.5:
             add(queue, rng.choice(SEER_OPCODES))
         launch = Record(**add(queue, kind, overlap=rng.choice([0, 1, 31])))
+        link["slot"] = launch.slot
         script.launches[queue].append(launch.but(awaited=awaited, count=count, cycle=cycle))
 
     base = 2 * rng.randrange(LINES // 2 - config.queues * _SPACING)
     spoiled = rng.choice(commands[rng.choice(queues)]) if flawed else None
+    if flawed and rng.random() < 0.5:
+        spoiled, script.ends_in_a_link = None, True
+        for queue in queues:
+            add(0, Opcode.WAIT, queue=queue, count=len(script.launches[queue]))
+        add(0, Opcode.LINK)
     commands[0], rest = [], commands[0]
     if rng.random() < 0.7:
         script.stamped = bool(add(0, Opcode.SETUP)["stamped"])

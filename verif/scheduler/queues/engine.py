@@ -61,6 +61,7 @@ class CommandQueuesBench(Bench):
         }.items():
             self.cover(name, when, waive=without_dats(self.case))
         self.cover("a refused command")
+        self.cover("a link without its grid")
         if "seer" in self.case.engines:
             self.cover("a SPECULATE", lambda m: m.speculate)
             self.cover("weights", lambda m: m.weights)
@@ -86,7 +87,8 @@ class CommandQueuesBench(Bench):
             self.require(not self._stamps_due, f"done, but {self._stamps_due} stamps are due")
         if ports.bad_command or ports.bad_shape:
             self.require(self._flawed, "a sound command is refused")
-            self.hit("a refused command")
+            stranded = self._script.ends_in_a_link
+            self.hit("a link without its grid" if stranded else "a refused command")
             self.reset()
         self.require(self.now < self._rung + _PATIENCE or not ports.busy, "the run does not end")
 
@@ -102,7 +104,7 @@ class CommandQueuesBench(Bench):
     def _doorbell(self) -> Record | None:
         if self.model.busy or not self._ringing():
             return None
-        self._flawed, self._rung = self.rng.random() < 0.2, self.now
+        self._flawed, self._rung = self.rng.random() < 0.35, self.now
         self._script = random_script(self.rng, self.case, flawed=self._flawed)
         self._latency = self.rng.choice([0, 0, 1, 5, 40])
         self._completions.clear()
