@@ -45,8 +45,8 @@ class Maestro(Unit):
     """
 
     def __init__(self, config: Config) -> None:
-        self._config, layouts = config, MaestroLayouts(config)
-        slots, self._layouts = config.launch_slots, layouts
+        self._layouts = layouts = MaestroLayouts(config)
+        slots = config.launch_slots
         self._has_seer = "seer" in config.engines
         seer = {"vouched": In(Stream(layouts.child)), "unplaced": Out(slots)}
         super().__init__(

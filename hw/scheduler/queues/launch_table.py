@@ -19,7 +19,8 @@ class LaunchTable(Unit):
     """
 
     def __init__(self, config: Config) -> None:
-        self._layouts, self._slots = layouts, slots = QueueLayouts(config), config.launch_slots
+        layouts = QueueLayouts(config)
+        self._slots = slots = config.launch_slots
         super().__init__(
             {
                 "admit": In(Flow(layouts.admission)),

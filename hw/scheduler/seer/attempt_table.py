@@ -28,7 +28,8 @@ class AttemptTable(Unit):
     """
 
     def __init__(self, config: Config) -> None:
-        self._tags, self._layouts = tags, layouts = config.slots, SeerLayouts(config)
+        layouts = SeerLayouts(config)
+        self._tags = tags = config.slots
         sent = layouts.first.members["block"].members
         self._kept = {name: shape for name, shape in sent.items() if name != "tag"}
         whose = {"slot": layouts.slot_bits}
