@@ -13,6 +13,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, Timer
 
 from ...spec.errors import CheckError
+from .bench import Bench
 from .job import MISMATCH, Job, Outcome
 from .ports import Wire, describe
 from .recording import Recorder
@@ -75,7 +76,7 @@ class _Run:
             await edge
             self._compare(str(dut.sample.value), driven)
             bench.end_cycle()
-            if bench.wants_reset or (not script and self._cuts_in()):
+            if bench.wants_reset or self._cuts_in():
                 dut.rst.value = 1
                 await edge
                 self._end_reset()
@@ -97,6 +98,8 @@ class _Run:
     def _cuts_in(self) -> bool:
         """Whether to reset the unit unasked, as a long run does towards its end."""
         bench = self.bench
+        if type(bench).attach is not Bench.attach:  # bus models would not be told
+            return False
         is_late = _UNBROKEN_LENGTH < (bench.now - bench.lead_in) / bench.cycles < self.job.length
         is_free = is_late and not bench.sweeping and not bench.coverage.missed()
         return is_free and not self._noise.randrange(_CYCLES_TO_A_RESET)
