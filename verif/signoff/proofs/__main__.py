@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ....spec.errors import ToolError
 from .part import all_proofs
 from .runner import run_proof
 
@@ -14,7 +15,10 @@ from .runner import run_proof
 def main(names: tuple[str, ...], out: Path) -> None:
     failures = []
     for name in names:
-        result = run_proof(all_proofs()[name], out, click.echo)
+        try:
+            result = run_proof(all_proofs()[name], out, click.echo)
+        except ToolError as error:
+            raise click.ClickException(str(error)) from error
         lines = [f"assumes: {text}" for text in result.assumptions]
         lines += [f"asserts: {text}" for text in result.assertions]
         lines += [f"reaches in cycle {at}: {text}" for text, at in result.covers.items() if at]

@@ -119,6 +119,7 @@ def _interconnect(h: Harness) -> None:
         "halves",
         Cat(address_went, data_went) == Cat(h.probe(f"{n}_taken", 1) for n in ("address", "data")),
     )
+    h.lemma("halves", ~(address_went & data_went))
     h.check(
         "the scheduler's AW and W are taken together", _axi.taken(own, "aw") == _axi.taken(own, "w")
     )
@@ -189,6 +190,5 @@ PROOFS = [
         ],
         induction=2,
         searcher="bmc3 -c",
-        seconds=30,
     )
 ]

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -54,11 +55,11 @@ def _row(result: Result) -> list[str]:
         result.size,
         holds if result.proved else "**not proved**",
         str(len(result.assertions)),
-        _share(list(result.covers.values())),
-        _share(list(result.faults.values())),
+        _share(result.covers.values()),
+        _share(result.faults.values()),
         f"{result.seconds:.0f}",
     ]
 
 
-def _share(outcomes: list[object]) -> str:
+def _share(outcomes: Collection[object]) -> str:
     return f"{sum(outcome is not None for outcome in outcomes)} of {len(outcomes)}"

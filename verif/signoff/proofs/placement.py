@@ -205,9 +205,7 @@ _FULL = TINY.updated(
 def _proof(name: str, config: Config, more: str, *faults: Fault) -> Proof:
     size = "{} SMs of {} slots, {} warps, {} and {} pages".format(config.sms, *capacity(config))
     design, harness = partial(Placer, config), partial(_placer, config=config)
-    return Proof(
-        name, size + more, design, harness, faults, induction=6, searcher="bmc3 -c", seconds=60
-    )
+    return Proof(name, size + more, design, harness, faults, induction=6, searcher="bmc3 -c")
 
 
 PROOFS = [

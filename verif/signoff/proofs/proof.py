@@ -15,7 +15,10 @@ from .harness import Harness
 
 @dataclass(frozen=True)
 class Fault:
-    """A mistake in the design: `old`, which stands once in `function`'s source, becomes `new`."""
+    """A mistake in the design: `old`, which stands once in `function`'s source, becomes `new`.
+
+    It must leave in the Verilog each wire that the harness probes.
+    """
 
     name: str
     function: Callable[..., Any]

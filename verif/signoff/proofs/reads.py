@@ -179,7 +179,6 @@ PROOFS = [
             Fault("asks for too much", LineReader.elaborate, "== most + 1", "> most"),
             Fault("ignores the boundary", LineReader.elaborate, " - span.first[:low])", ")"),
         ],
-        seconds=15,
         induction=1,
     ),
     Proof(
@@ -194,7 +193,6 @@ PROOFS = [
             Fault("counts a stray burst", ReadPort.elaborate, "axi.rlast & known", "axi.rlast"),
             Fault("does not pause", ReadPort.elaborate, " & ~pause", ""),
         ],
-        seconds=15,
         induction=2,
     ),
 ]

@@ -51,12 +51,13 @@ def _tables_agree(
     def is_next_turn(free: Any) -> Value:
         return (free.tag < len(tags)) & (free.turn != pick(free.tag, turns))
 
+    def is_tag(n: int, free: Any) -> Value:
+        return free.tag == n
+
     queue.each("free tags", is_next_turn)
     h.lemma("free tags", ~entering | is_next_turn(entrant))
     for n in tags:
-        places = (
-            queue.count(lambda free, n=n: free.tag == n) + (entering & (entrant.tag == n)) + used[n]
-        )
+        places = queue.count(partial(is_tag, n)) + (entering & (entrant.tag == n)) + used[n]
         h.lemma("each tag is in one place", places == (swept > n))
         h.lemma("turn bits", (swept <= n) | ((entries[n].turn != turns[n]) == used[n]))
     h.lemma("start", (swept <= 1 << layouts.tag_bits) & ~(h.unit.sweep.active & used.any()))
@@ -166,7 +167,6 @@ PROOFS = [
                 "",
             ),
         ],
-        seconds=30,
         induction=2,
         searcher="bmc3 -c",
     ),
@@ -183,7 +183,6 @@ PROOFS = [
                 "If(block.ticket.from_graph)",
             )
         ],
-        seconds=30,
         induction=2,
         searcher="bmc3 -c",
     ),

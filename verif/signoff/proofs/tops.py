@@ -5,7 +5,7 @@ from functools import partial
 from amaranth import Cat
 
 from ....hw.scheduler.core import readers
-from ....hw.scheduler.register_file import RegisterFile
+from ....hw.scheduler.tag_table import TagTable
 from ....hw.scheduler.top import Scheduler
 from ....hw.streams import fires
 from ...scheduler.machines import SMALLEST
@@ -91,7 +91,6 @@ PROOFS = [
         ],
         induction=2,
         searcher="bmc3 -c",
-        seconds=40,
     ),
     Proof(
         "scheduler_smallest",
@@ -100,15 +99,14 @@ PROOFS = [
         _smallest,
         [
             Fault(
-                "reads from the middle of a command",
-                RegisterFile.elaborate,
-                " & (address[:5] == 0)",
-                "",
-                "AR is aligned",
+                "drops a tag while `dispatch` waits",
+                TagTable.elaborate,
+                "eq(self.dispatch.ready & self.placed.valid)",
+                "eq(self.placed.valid)",
+                "an offer on `dispatch`",
             )
         ],
         induction=2,
         searcher="bmc3 -c",
-        seconds=40,
     ),
 ]

@@ -155,7 +155,6 @@ PROOFS = [
         ],
         induction=1,
         searcher="bmc3 -c",
-        seconds=20,
     ),
     Proof(
         "warp_scheduler",
@@ -163,7 +162,6 @@ PROOFS = [
         partial(WarpScheduler, NARROW.updated({"warps_per_sm": _WARPS})),
         _warp_scheduler,
         [Fault("is greedy for a spinning warp", WarpScheduler.elaborate, " & ~spinning)", ")")],
-        seconds=20,
     ),
     Proof(
         "page_allocator",
@@ -184,6 +182,5 @@ PROOFS = [
                 "Mux(~self.take,",
             ),
         ],
-        seconds=20,
     ),
 ]
