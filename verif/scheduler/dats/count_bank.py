@@ -45,7 +45,7 @@ class CountBankBench(Bench):
     def _amount(self) -> int | None:
         """One that leaves zero, or just not zero, or anything."""
         rng = self.rng
-        if not self._busy():
+        if self.model.now <= self.case.rows or not self._busy():  # its row is read after the sweep
             return None
         bit = 1 << rng.randrange(golden.COUNT_BITS)
         left = rng.choice([0, 0, 1, -1, bit, rng.randrange(_VALUES)])
