@@ -12,6 +12,7 @@ from .pool import Known
 
 DONE, ERROR = 1, 2
 """The bits of `irq_enable` and `irq_status`."""
+_NO_MOMENT = Channel.AR, -1
 
 
 class MissedError(Exception):
@@ -31,7 +32,7 @@ class Bench:
         self.rng, self.errors = rng, list[str]()
         self._chip: Chip | None = None
         self._was_reset = False
-        self._moment: tuple[Channel, int] | None = None
+        self._moment = _NO_MOMENT
 
     @property
     def chip(self) -> Chip:
@@ -44,7 +45,7 @@ class Bench:
 
     def load(self, known: Known, image: Image | None = None) -> Chip:
         """Give the design a launch's memory and cores."""
-        self.known, self.launch, self._moment = known, known.launch, None
+        self.known, self.launch, self._moment = known, known.launch, _NO_MOMENT
         old, self._chip = self._chip, self.launch.load(image or self.launch.image)
         if old:
             self._chip.take_over(old)
@@ -61,17 +62,14 @@ class Bench:
         """Ring, and wait for the interrupt. False if more blocks ran than the workload has."""
         launch, self.errors = self.launch, []
         launch.ring()
-        launch.run(50 * self.known.tally.edges + 4 * launch.settings["stall_limit"])
+        stopped = launch.run(50 * self.known.tally.edges + 4 * launch.settings["stall_limit"])
         tasks = len(self.known.run.log) + len(self.known.run.transfers)
-        if not self.chip.tally().irq and max(self.chip.dispatched, self.chip.retired) > tasks:
-            return False
-        require(self.chip.tally().irq, f"a silent hang after {self.chip.retired} of {tasks} blocks")
         tally = self.chip.tally()
-        if (
-            self._moment
-            and not tally.struck
-            and tally.transfers[self._moment[0]] <= self._moment[1]
-        ):
+        if not tally.irq and (stopped or self.chip.retired > tasks):
+            return False
+        require(tally.irq, f"a silent hang after {self.chip.retired} of {tasks} blocks")
+        channel, moment = self._moment
+        if not tally.struck and tally.transfers[channel] <= moment:
             self._check_success()
             raise MissedError
         return True

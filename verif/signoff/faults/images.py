@@ -15,19 +15,22 @@ from ....spec.node_order import graph_phases
 from ....spec.workload import Workload
 from ..soak.draws import pick, sized
 
+PARTS = ("commands", "graph", "scratch", "lists", "counters")
+
 _COMMAND_WORDS = 8
 
 
 def parts_of(image: Image) -> dict[str, list[range]]:
-    """The words of its `commands`, `graph`, `lists` and `counters`, by their addresses / 4."""
-    found: dict[str, list[range]] = {"commands": [], "graph": [], "lists": [], "counters": []}
+    """The words of each of `PARTS`, by their addresses / 4."""
+    found: dict[str, list[range]] = {part: [] for part in PARTS}
     counters, lists = 0, []
     for place, opcode, fields in _commands(image, image.command_address, image.commands):
         found["commands"].append(range(place, place + _COMMAND_WORDS))
         if opcode == Opcode.GRAPH:
             sizes = 4 * fields["record_lines"], fields["edge_count"], fields["node_count"]
             for name, words in zip(("records", "edges", "scratch"), sizes, strict=True):
-                found["graph"].append(range(fields[name] // 4, fields[name] // 4 + words))
+                part = "scratch" if name == "scratch" else "graph"
+                found[part].append(range(fields[name] // 4, fields[name] // 4 + words))
         elif opcode == Opcode.SETUP:
             counters = fields["counters"] // 4
         elif opcode == Opcode.LINK and fields["listed"]:
@@ -67,12 +70,20 @@ def add_noise(rng: Generator, words: NDArray[np.uint32], ranges: list[range]) ->
     """Flip one bit, or overwrite some words with random ones, zeros or ones."""
     within = pick(rng, ranges)
     first = pick(rng, within)
-    if rng.random() < 0.6:
-        words[first] ^= np.uint32(1 << int(rng.integers(32)))
+    if rng.random() < 0.6:  # low bits give small changes, which pass more of the checks
+        words[first] ^= np.uint32(1 << int(rng.integers(pick(rng, (3, 32, 32)))))
         return
     spoilt = words[first : min(first + sized(rng, 1, 64), within.stop)]
     noise = rng.integers(1 << 32, size=len(spoilt), dtype=np.uint32)
     spoilt[:] = noise if rng.random() < 0.7 else pick(rng, (0, 0xFFFFFFFF))
+
+
+def misplace_command(rng: Generator, words: NDArray[np.uint32], ranges: list[range]) -> None:
+    """One command is replaced by another, or the two change places. Each stays well formed."""
+    first = int(rng.integers(len(ranges)))
+    second = pick(rng, (first - 1, first - 2, int(rng.integers(len(ranges))))) % len(ranges)
+    one, other = (words[ranges[n].start : ranges[n].stop] for n in (first, second))
+    one[:], other[:] = other.copy(), pick(rng, (one, other)).copy()
 
 
 def add_circular_wait(rng: Generator, words: NDArray[np.uint32], image: Image) -> None:

@@ -142,9 +142,8 @@ struct Injector : Design {
     if (channel == AR && fires)
       tally.crossings += PIN(m_axi_araddr) % 4096 + (PIN(m_axi_arlen) << PIN(m_axi_arsize)) >= 4096;
     if (channel == RETIRE) standing_ = valid && !ready;
-    if (due && fault.kind == LOSE && !tally.struck) valid = 0;
+    if (due && fault.kind == LOSE && valid && !is_lost_) valid = 0, is_lost_ = fires, strike();
     if (!due || !fires) return;
-    if (fault.kind == LOSE) strike();
     if (fault.kind == REFUSE && fault.length-- > 0) refuse(channel);
     if (fault.kind == DOUBLE && !has_double_ && !tally.struck)
       has_double_ = true, tally.tag = RETIRE_PIN(tag);
@@ -186,6 +185,6 @@ struct Injector : Design {
   std::mt19937_64 random_;
   std::vector<std::pair<u64*, u64>> hidden_;
   bool closed_[CHANNELS] = {}, jammed_[CHANNELS] = {};
-  bool has_double_ = false, holds_tag_ = false;
+  bool has_double_ = false, holds_tag_ = false, is_lost_ = false;
   bool standing_ = false;  // An offer to retire was not taken, so the double may not replace it.
 };

@@ -114,8 +114,8 @@ def _circular(bench: Bench) -> str:
     return "error"
 
 
-def _corrupt(bench: Bench, *, part: str) -> str:
-    images.add_noise(bench.rng, bench.launch.words, _words_of(bench.known, part))
+def _corrupt(bench: Bench, *, part: str, spoil: Callable[..., None] = images.add_noise) -> str:
+    spoil(bench.rng, bench.launch.words, _words_of(bench.known, part))
     if not bench.run_to_end():
         bench.restart()
         return "abandoned"
@@ -187,8 +187,11 @@ FAULTS = {
         f"corrupt_{part}": Fault(
             f"Corrupt {part}", partial(_corrupt, part=part), partial(_words_of, part=part)
         )
-        for part in ("commands", "graph", "lists", "counters", "kernels")
+        for part in (*images.PARTS, "kernels")
     },
+    "corrupt_order": Fault(
+        "Commands out of place", partial(_corrupt, part="commands", spoil=images.misplace_command)
+    ),
     "cycle": Fault("A cyclic graph", _cyclic, _has_graph),
     "circular_wait": Fault("A wait that is never met", _circular),
     "doubled": Fault("A doubled retirement", _doubled, _using(Channel.RETIRE)),
