@@ -13,6 +13,8 @@ from .pool import Known
 DONE, ERROR = 1, 2
 """The bits of `irq_enable` and `irq_status`."""
 _NO_MOMENT = Channel.AR, -1
+_PLAIN = ("barrier", "prelaunch")
+"""Their traffic does not depend on timing, so it shows what an earlier launch has left behind."""
 
 
 class MissedError(Exception):
@@ -106,6 +108,10 @@ class Bench:
         require(not self.has_failed(), f"it ended in {self.errors}")
         run = self.launch.checked()
         require(not self.chip.tally().under_way, "the memory had not answered all by `done`")
+        if self.launch.scheduler in _PLAIN:
+            for name in ("read_beats", "write_beats"):
+                beats, usual = run.counters[name], self.known.run.counters[name]
+                require(beats == usual, f"{name} is {beats}, and after power-up {usual}")
         if self._was_reset:
             same = np.array_equal(run.log, self.known.run.log)
             require(same, "after a reset, the schedule is not that after power-up")

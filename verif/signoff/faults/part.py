@@ -79,7 +79,12 @@ def run_series(
             try:
                 bench.load(known := pick(rng, suitable))
                 outcome, raised = FAULTS[fault].trial(bench), bench.errors
-                bench.next_launch(pick(rng, (known, pick(rng, pick(rng, [*pool.values()])))))
+                following = [pick(rng, (known, pick(rng, pick(rng, [*pool.values()]))))]
+                if fault.startswith("corrupt") and outcome in ("right", "undetected"):
+                    # Nothing was cleared. The same engine, or grids without links, would show it.
+                    following = [pick(rng, pool[name]) for name in (scheduler, "prelaunch")]
+                for launch in following[:: pick(rng, (1, -1))]:
+                    bench.next_launch(launch)
             except MissedError:
                 continue
             except CheckError as error:

@@ -5,7 +5,7 @@ for the next launch.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ....sim.harness._session import read_errors
@@ -116,6 +116,16 @@ def _circular(bench: Bench) -> str:
 
 def _corrupt(bench: Bench, *, part: str, spoil: Callable[..., None] = images.add_noise) -> str:
     spoil(bench.rng, bench.launch.words, _words_of(bench.known, part))
+    return _any_end(bench)
+
+
+def _cut_short(bench: Bench) -> str:
+    image = bench.launch.image
+    bench.load(bench.known, replace(image, commands=int(bench.rng.integers(1, image.commands))))
+    return _any_end(bench)
+
+
+def _any_end(bench: Bench) -> str:
     if not bench.run_to_end():
         bench.restart()
         return "abandoned"
@@ -191,6 +201,9 @@ FAULTS = {
     },
     "corrupt_order": Fault(
         "Commands out of place", partial(_corrupt, part="commands", spoil=images.misplace_command)
+    ),
+    "corrupt_count": Fault(
+        "A doorbell for too few commands", _cut_short, lambda known: known.launch.image.commands > 1
     ),
     "cycle": Fault("A cyclic graph", _cyclic, _has_graph),
     "circular_wait": Fault("A wait that is never met", _circular),
