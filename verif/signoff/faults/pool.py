@@ -29,7 +29,7 @@ MACHINES = {
     "smallest": ("scheduler", SMALLEST),
     "least_launcher": ("scheduler", NESTING),
     "least_seer": ("scheduler", SPECULATING),
-    "default": ("scheduler", Config()),
+    "wireframe": ("scheduler", PRESETS["wireframe"]),
     "default_all": ("scheduler", Config().updated(_EVERYTHING)),
     "small": ("gpu", PRESETS["small"]),
     "small_all": ("gpu", PRESETS["small"].updated(_EVERYTHING)),
