@@ -23,6 +23,7 @@ class Machine:
 
 MACHINES = {
     "plain": Machine("scheduler", Config(sms=3, blocks_per_sm=2, engines=()), 0.3),
+    "plain, whole": Machine("scheduler", Config(sms=3, blocks_per_sm=2, engines=()), 1),
     "least": Machine("scheduler", Config(sms=2, blocks_per_sm=2, command_slots=1, engines=()), 0.3),
     "dats": Machine("scheduler", UNQUEUED["tiny"], 0.5),
     "full": Machine("scheduler", WITH_SEER["seer_launcher"], 0.3),
@@ -61,6 +62,7 @@ _BUSES |= {"m_axi_b": "slice", "s_axil_aw": "wary", "s_axil_w": "fifo", "s_axil_
 _BUSES |= {"s_axil_ar": "slice", "s_axil_r": "fifo"}
 _WAKE_AT_ONCE = replaced(r"(assign i__valid = insert2\[0\]) & \w+\[0\];", r"\1;")
 _NEVER_WAKE_LATER = replaced(r"(assign \w+ = )update2\[0\] & \w+\[0\];", r"\1 0;")
+_NO_ERRORS = replaced(r"(?s)(register_file \(.*?\.faults\()[^\n]*\),", r"\g<1>9'h0),")
 _HELD = "dispatch_valid && !dispatch_ready"
 _FLICKER = "reg held; always @(posedge clk) held <= !rst && {};\n"
 
@@ -82,11 +84,11 @@ EDITS = {
     "a block is doubled": _broken(
         "plain", doubling("dispatch_", 3), "has run before", run="dispatched twice"
     ),
-    "blocks ignore their parents": _broken(
+    "blocks ignore their parents, and no error says so": _broken(
         "dats",
-        lambda text: _WAKE_AT_ONCE(_NEVER_WAKE_LATER(text)),
+        lambda text: _NO_ERRORS(_WAKE_AT_ONCE(_NEVER_WAKE_LATER(text))),
         r"starts before \d+ of its parents",
-        run="before its parent|stopped with",
+        run="before its parent",
     ),
     "all blocks go to one SM": _broken("plain", passing("dispatch_sm", "0 & @"), "has too few"),
     "a parameter address has a bit stuck": _broken(
@@ -104,7 +106,7 @@ EDITS = {
         "plain", passing("dispatch_valid", "@ && dispatch_ready"), "must not wait for ready"
     ),
     "a read's address changes while it waits": _broken(
-        "plain",
+        "plain, whole",  # a short bench may never hold up a read for two cycles
         rewired(
             _FLICKER.format("m_axi_arvalid && !m_axi_arready")
             + "assign m_axi_araddr = inner_m_axi_araddr ^ (held && !m_axi_arready) << 5;"
