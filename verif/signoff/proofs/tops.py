@@ -33,7 +33,7 @@ def _around_any_core(h: Harness) -> None:
     reads = tally(h, "reads", _MOST_READS, up=_axi.taken(axi, "ar"), down=ends)
     writes = tally(h, "writes", _MOST_WRITES, up=written, down=axi.bvalid)
     h.assume("memory ends only what it has been sent", (ends <= reads) & (axi.bvalid <= writes))
-    h.assume(f"fewer than {_MOST_READS} bursts are open", reads < _MOST_READS - 1)
+    h.assume(f"fewer than {_MOST_READS - 1} bursts are open", reads < _MOST_READS - 1)
     restart, sending = h.probe("register_file.restart", 1), axi.awvalid | axi.wvalid
     is_open = Cat(axi.arvalid, sending, reads, writes).any()
     h.check("the core restarts only once the bus is quiet", ~(restart & is_open))
