@@ -14,6 +14,7 @@ class ReadPortBench(Bench):
     cases = {
         "tiny": Record(narrow=(False,), beats=1),
         "ordinary": Record(narrow=(False, False, False, False, True), beats=48),
+        "crowded": Record(narrow=(*[False] * 4, True, False, True, False), beats=6),
     }
 
     def make_design(self) -> ReadPort:

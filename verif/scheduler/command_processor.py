@@ -3,8 +3,9 @@
 from ...golden.bus.line_reader import LINES
 from ...golden.model import Record
 from ...golden.scheduler import command_processor as golden
+from ...golden.scheduler.shapes import SHAPE_FIELDS
 from ...hw.scheduler.command_processor import CommandProcessor
-from ...spec.image import Opcode
+from ...spec.image import GRID_COMMAND, Opcode
 from ..lockstep import Bench
 from .machines import UNQUEUED, without_dats
 from .random_commands import flaws, lines_of, sound_fields
@@ -69,4 +70,7 @@ class CommandProcessorBench(Bench):
             foreign = ("opcode", rng.randint(Opcode.LINK, max(Opcode)))
             name, value = rng.choice([foreign, *flaws(rng, self.case, fields).items()])
             fields[name] = value
+        elif not is_graph and rng.random() < 0.3:  # any one bit may make a shape too large
+            name = rng.choice(SHAPE_FIELDS)
+            fields[name] |= 1 << rng.randrange(GRID_COMMAND[name])
         return lines_of(opcode, fields)

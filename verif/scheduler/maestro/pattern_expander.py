@@ -63,9 +63,10 @@ class PatternExpanderBench(MaestroBench):
 
     def _range(self, flag: int) -> int:
         rng = self.rng
+        beyond = len(self.slots) % (1 << RANGE_ITEM["slot"])
         return self._item(
             RANGE_ITEM,
-            slot=rng.choice(self.slots) if self.chance(0.9) else self.random(5),
+            slot=rng.choice(self.slots if self.chance(0.9) else [beyond, self.random(5)]),
             count=rng.randint(33, 70) if self.chance(0.02) else rng.choice([0, 1, 1, 1, 2, 3]),
             skip=rng.choice([0, 0, 1 << rng.randrange(4)]),
             flag=flag,

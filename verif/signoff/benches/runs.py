@@ -17,7 +17,8 @@ from ...lockstep.runner import generated_verilog
 from ...lockstep.units import bench_for
 from .sources import ROOT, sources_of
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 WHOLE_TOPS = (("scheduler", "seer_launcher"), ("gpu", "launcher_seer"), ("scheduler", "launcher"))
 """Cases that have every unit between them: each top with all engines and a launcher, and a

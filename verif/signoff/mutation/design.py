@@ -47,9 +47,11 @@ class Design:
             yield name
             name = self.origins[name].parent
 
-    def verilog(self, changed: Mapping[str, Module]) -> str:
-        """The Verilog, with these modules in place of the design's own."""
-        return to_verilog(self.component, self.top, self.modules | dict(changed))
+    def verilog(self, changed: Mapping[str, Module], root: str | None = None) -> str:
+        """The Verilog with these modules in place of its own, of all or from `root` down."""
+        modules = self.modules | dict(changed)
+        inside = {n: m for n, m in modules.items() if (root or self.top) in self.lineage(n)}
+        return to_verilog(self.component, self.top, inside)
 
 
 def design_of(job: Job) -> Design:

@@ -27,7 +27,7 @@ opt_clean
 write_blif {copy}.blif
 """
 _SECONDS = 600
-_PROOF = f"read_blif miter.blif; strash; orpos; scleanup; scorr -F 2; dprove -T {_SECONDS}"
+_PROOF = f"read_blif miter.blif; strash; orpos; scleanup; lcorr; scorr -F 2; dprove -T {_SECONDS}"
 
 
 def is_equivalent(fault: Fault, module: str) -> bool:
@@ -36,7 +36,9 @@ def is_equivalent(fault: Fault, module: str) -> bool:
     Both copies power up in the same unknown state, are reset for a cycle, and then take any
     inputs for ever. A payload is compared while it is valid.
     """
-    texts = {"sound": fault.design.verilog({}), "faulty": with_fault(fault)}
+    if module not in fault.design.lineage(fault.module):
+        return False
+    texts = {"sound": fault.design.verilog({}, module), "faulty": with_fault(fault, module)}
 
     def build(products: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="gridloom-") as name:

@@ -68,7 +68,7 @@ def report_of(
 def _objection(fault: Fault, caught: Mapping[Fault, Catch], notes: Notes) -> str | None:
     note, name = notes.on(fault), f"`{text_of(fault)}` in {place_of(fault)}"
     if fault in caught:
-        return note and f"{name} is on record as a survivor, but is caught"
+        return f"{name} is on record as a survivor, but is caught" if note else None
     if not note:
         return f"{name} survives, and has no reason in notes.toml"
     if note.proof and not is_equivalent(fault, f"gridloom_{note.proof}"):

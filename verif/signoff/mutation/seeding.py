@@ -17,15 +17,11 @@ endmodule
 """
 
 
-def faulty_module(fault: Fault) -> Module:
+def with_fault(fault: Fault, root: str | None = None) -> str:
+    """The design's Verilog with this one change."""
     module = fault.design.modules[fault.module]
     cells = [fault.edit.applied(cell) if cell is fault.cell else cell for cell in module.cells]
-    return replace(module, cells=cells)
-
-
-def with_fault(fault: Fault) -> str:
-    """The design's Verilog with this one change."""
-    return fault.design.verilog({fault.module: faulty_module(fault)})
+    return fault.design.verilog({fault.module: replace(module, cells=cells)}, root)
 
 
 def with_faults(design: Design, faults: Mapping[int, Fault]) -> str:

@@ -20,8 +20,8 @@ from .twins import twin_of
 
 _LEAST_WORK_TO_OPTIMIZE = 10**9
 _LENGTH, _LARGE_UNITS = 3, ("core", "sm")
-# Only some states at power-up show that a reset is missing. Under Icarus, X stands for them all.
-_POWER_UPS = 16
+# Only some states at power-up show that one is not cleared. Under Icarus, X stands for them all.
+_POWER_UPS = range(16)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,6 @@ def _replay(
     """The build has all the faults, so that it is kept whichever of them other benches catch."""
     run, verilog = recorded(design.job, out), with_faults(design, faults)
     optimized = run.cycles * len(verilog) > _LEAST_WORK_TO_OPTIMIZE
-    power_ups = range(NOISE + 1 if optimized else _POWER_UPS)
     with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
         replay = Replay(run.recording, verilog, design.top, Path(folder), optimized=optimized)
 
@@ -107,7 +106,8 @@ def _replay(
                 raise CheckError(f"with no fault, {run.job.command()} differs at edge {edge}")
 
         def first_difference(number: int) -> int | None:
-            for state in power_ups if faults[number].concerns_reset else [NOISE]:
+            thorough = faults[number].concerns_reset or not optimized
+            for state in _POWER_UPS if thorough else [NOISE]:
                 if (edge := replay.first_difference(state, f"+fault={number}")) is not None:
                     check_sound(state)
                     return edge

@@ -11,16 +11,21 @@ from .faults import Fault
 def twin_of(fault: Fault, instance: str, unit: Design) -> Fault | None:
     """The same fault in `unit`, of which the module `instance` of the fault's design is a copy.
 
-    The twin is the one cell of the same module that has the same operator and widths, and that
+    The twin is the cell of the same module that has the same operator and widths, and that
     reads the same constants and named signals through the same logic. A register or a RAM is
-    known by its name. There is none if the top ties an operand off, or if the sizes differ.
+    known by its name. Where a loop of the source makes several such cells, their order tells them
+    apart. There is none if the top ties an operand off, or if the sizes differ.
     """
     name = unit.top + fault.module.removeprefix(instance)
     if name not in unit.modules:
         return None
-    ours, theirs = _Nets(fault.design.modules[fault.module]), _Nets(unit.modules[name])
+    module = fault.design.modules[fault.module]
+    ours, theirs = _Nets(module), _Nets(unit.modules[name])
     twins = [cell for cell in unit.modules[name].cells if _same(fault.cell, ours, cell, theirs)]
-    return Fault(unit, name, twins[0], fault.edit) if len(twins) == 1 else None
+    alike = [cell for cell in module.cells if _same(fault.cell, ours, cell, ours)]
+    if len(twins) != len(alike) or fault.cell not in alike:
+        return None
+    return Fault(unit, name, twins[alike.index(fault.cell)], fault.edit)
 
 
 class _Nets:
