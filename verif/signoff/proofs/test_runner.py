@@ -100,7 +100,7 @@ def test_progress_needs_its_fairness(tmp_path, fair, holds):
 @pytest.mark.slow
 def test_a_lemma_is_proved_and_refutes_no_fault(tmp_path):
     def harness(h, most):
-        h.check("true", h.unit.count <= 7)
+        h.check("true even with the fault", h.unit.count != 7)
         h.lemma("inside", h.probe("count", 3) <= most)
         h.cover("5", h.unit.count == 5)
 
