@@ -22,13 +22,24 @@ def generate(config: Config, out: str | os.PathLike[str], *, top: str = "schedul
 
     Every name starts with `gridloom_`. Files of those names are replaced, and no other is touched.
     """
+    _check_folder(Path(out))
     texts = _design(config, top)
     return _write(texts | render_kit(config, texts[f"gridloom_{top}.v"], top), Path(out))
 
 
 def write_verilog(config: Config, out: str | Path, *, top: str = "scheduler") -> Path:
     """Write only the Verilog and its manifest, and give the former's path."""
+    _check_folder(Path(out))
     return _write(_design(config, top), Path(out))[0]
+
+
+def _check_folder(out: Path) -> None:
+    """Refuse at once, and not after generating, what is plainly no place to write."""
+    nearest = next(path for path in (out, *out.absolute().parents) if os.path.lexists(path))
+    if not os.path.isdir(nearest):
+        raise InputError(f"cannot write here: {nearest.name} is not a folder", out)
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError("cannot write here: Permission denied", out)
 
 
 def _design(config: Config, top: str) -> dict[str, str]:

@@ -1,8 +1,11 @@
 """From an Amaranth component to plain Verilog."""
 
+import gc
 import json
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -44,6 +47,19 @@ def port_name(path: tuple[str | int, ...]) -> str:
     return "_".join(map(str, path))
 
 
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """A netlist is millions of objects that all stay, and looking through them costs a fifth."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collector()
 def to_netlist(component: wiring.Component, name: str) -> dict[str, Module]:
     """The modules, top first. `to_verilog` prints these cell for cell."""
     directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
@@ -61,6 +77,7 @@ def to_netlist(component: wiring.Component, name: str) -> dict[str, Module]:
         return read_modules(json.loads((folder / "design.json").read_text()), name)
 
 
+@_without_collector()
 def to_verilog(
     component: wiring.Component, name: str, netlist: dict[str, Module] | None = None
 ) -> str:

@@ -82,9 +82,10 @@ def test_write_verilog_writes_no_kit(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["gridloom_scheduler.json", "gridloom_scheduler.v"]
 
 
-def test_a_folder_that_cannot_be_written(tmp_path):
+def test_a_folder_that_cannot_be_written_is_refused_before_generating(tmp_path, monkeypatch):
+    monkeypatch.delattr("gridloom.rtl_gen.files.to_verilog")
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match="cannot write here"):
+    with pytest.raises(InputError, match="cannot write here: file is not a folder"):
         generate(SMALL, tmp_path / "file/out")
 
 
