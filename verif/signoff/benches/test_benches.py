@@ -76,3 +76,15 @@ def test_the_sources_of_a_bench():
     assert {"golden/scheduler/placer.py", "verif/bus/axi_memory.py", "hw/gridloom_ram.v"} <= names
     assert {"host/driver/__init__.py", "host/driver/links.cpp"} <= names
     assert not {"golden/sm/top.py", "cli/main.py", "verif/scheduler/test_top.py"} & names
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("unit", "case"), [("arbiter", "smallest"), ("write_port", "ordinary")])
+def test_a_long_run_ends_in_resets_unless_it_has_bus_models(unit, case, tmp_path):
+    run = runs.recorded(Job(unit, case, length=2.3), tmp_path)
+    recording = Recording.read(run.recording)
+    words = memoryview(recording.frames).cast("I")
+    step = 1 + 2 * -(-recording.pins[-1].bits.stop // 32)
+    resets = [n for n, reset in enumerate(words[::step]) if reset]
+    assert (len(resets) > 1) == (unit == "arbiter")
+    assert all(edge > run.cycles * 2 / 2.3 for edge in resets[1:])
