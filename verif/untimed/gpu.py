@@ -64,7 +64,7 @@ class UntimedGpu(Untimed, GpuBench):
         paired.m_axi_aw = paired.m_axi_w = self.memory_port.written
         self._link.step(paired)
         if self._nests:
-            self._nests.step(ports)
+            self._nests.step(self._with_parameters(paired, self._nests))
 
     async def _play(self, ending: str | None, dut: Any) -> bool:
         return await self.played(super()._play(ending, dut), dut, sound=ending is None)
@@ -72,6 +72,13 @@ class UntimedGpu(Untimed, GpuBench):
     async def _play_nest(self, nests: NestRuns, goal: str, dut: Any) -> bool:
         sound = goal not in (*SPAWN_FAULTS, ABORT_WAIT)
         return await self.played(super()._play_nest(nests, goal, dut), dut, sound=sound)
+
+    def _with_parameters(self, ports: Any, nests: NestRuns) -> Any:
+        """The ledger asks for a field that the trace lacks. A wrong one shows in memory."""
+        grids = nests.ledger.grids if hasattr(nests, "ledger") else {}
+        if ports.trace and (grid := grids.get(ports.trace.launch)):
+            ports.trace = ports.trace.but(parameters=grid.command.parameters)
+        return ports
 
     def _follow_trace(self, ports: Any, ends: list[int]) -> None:
         flows = [getattr(ports, f"trace_{name}", None) for name in ("spawn", "resume", "squash")]
