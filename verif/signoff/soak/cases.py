@@ -76,6 +76,10 @@ def draw_workload(rng: Generator, config: Config, blocks: int) -> tuple[str, Wor
         workload = random_list(
             rng, blocks, timed="maestro" in config.engines and rng.random() < 0.5
         )
+    elif family == "guesses" and rng.random() < 0.8:
+        # Blocks start early only while a launch drains, so most launches barely fill the machine.
+        typical = min(sized(rng, config.slots / 2, 3 * config.slots), blocks // 3)
+        workload = random_program(rng, config, min(blocks, 300 * typical), typical)
     else:
         workload = random_program(rng, config, blocks // (1 + (family == "spawns")))
 

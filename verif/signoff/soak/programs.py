@@ -36,10 +36,15 @@ _MOST_BLOCKS = 20_000
 """Of a launch. Each writes one cell of 4 bytes."""
 
 
-def random_program(rng: Generator, config: Config, blocks: int) -> Workload:
-    """Kernels with every pattern of reads, and the edges that the product finds between them."""
+def random_program(rng: Generator, config: Config, blocks: int, typical: int = 0) -> Workload:
+    """Kernels with every pattern of reads, and the edges that the product finds between them.
+
+    `typical` is the usual size of a launch, which is otherwise drawn.
+    """
     steps = [allocate(address(n), address(1) - address(0)) for n in range(_BUFFERS)]
-    graph = graph_of(steps + list(_steps(rng, blocks)), keep_synchronize=rng.random() < 0.5)
+    graph = graph_of(
+        steps + list(_steps(rng, blocks, typical)), keep_synchronize=rng.random() < 0.5
+    )
     workload = Workload(
         name="program",
         launches=np.array([(*step.grid, WARP_THREADS, 0, 0) for step in graph.launches], LAUNCH),
@@ -51,8 +56,10 @@ def random_program(rng: Generator, config: Config, blocks: int) -> Workload:
     return _with_races_ordered(workload)
 
 
-def _steps(rng: Generator, blocks: int) -> Iterator[tuple[Operation, NDArray[np.void] | None]]:
-    streams, typical = pick(rng, (1, 1, 2, 3, 10)), _launch_size(rng, blocks)
+def _steps(
+    rng: Generator, blocks: int, typical: int
+) -> Iterator[tuple[Operation, NDArray[np.void] | None]]:
+    streams, typical = pick(rng, (1, 1, 2, 3, 10)), typical or _launch_size(rng, blocks)
     for stream in range(1, streams):
         urgent, blocking = rng.random() < 0.4, rng.random() < 0.6
         yield CreateStream(stream=stream, priority=-urgent, waits_for_null=blocking), None

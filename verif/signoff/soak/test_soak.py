@@ -79,9 +79,9 @@ def test_the_machines_differ_and_follow_the_seed():
     assert len(hardware) == 2 * 13 + 11
 
 
-def dispatches_block_1023_as_1022(table, m):
-    with m.If(table.placed.payload.block.x == 1023):
-        m.d.comb += table.dispatch.payload.x.eq(1022)
+def dispatches_block_255_as_254(table, m):
+    with m.If(table.placed.payload.block.x == 255):
+        m.d.comb += table.dispatch.payload.x.eq(254)
 
 
 def loses_a_count_that_is_read_back(port, m):
@@ -93,7 +93,7 @@ def loses_a_count_that_is_read_back(port, m):
 @pytest.mark.parametrize(
     ("unit", "fault", "symptom"),
     [
-        (TagTable, dispatches_block_1023_as_1022, "block 1022) ran 2 times"),
+        (TagTable, dispatches_block_255_as_254, "block 254) ran 2 times"),
         (ReadPort, loses_a_count_that_is_read_back, "before its parent"),
     ],
 )
