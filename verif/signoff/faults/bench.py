@@ -64,7 +64,9 @@ class Bench:
         """Ring, and wait for the interrupt. False if more blocks ran than the workload has."""
         launch, self.errors = self.launch, []
         launch.ring()
-        stopped = launch.run(50 * self.known.tally.edges + 4 * launch.settings["stall_limit"])
+        # With a channel stuck, no idle cycle is skipped.
+        unskipped = 2 * self.known.run.cycles + 4 * launch.settings["stall_limit"]
+        stopped = launch.run(50 * self.known.tally.edges + unskipped)
         tasks = len(self.known.run.log) + len(self.known.run.transfers)
         tally = self.chip.tally()
         if not tally.irq and (stopped or self.chip.retired > tasks):

@@ -28,7 +28,7 @@ def test_every_fault_around_the_scheduler():
 
 @pytest.mark.parametrize("fault", quick_at(FAULTS, "reset", "read_slverr", "stuck_b", "lost"))
 def test_a_fault_around_the_gpu(fault):
-    scheduler = "maestro" if fault in ("corrupt_lists", "corrupt_counters") else "dats"
+    scheduler = "dats" if fault in ("cycle", "corrupt_graph", "corrupt_scratch") else "maestro"
     found = series(fault, "small", scheduler, size=1)
     assert found["outcomes"] and not found["failures"]
 
