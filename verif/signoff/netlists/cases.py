@@ -28,7 +28,7 @@ MACHINES = {
     "dats": Machine("scheduler", UNQUEUED["tiny"], 0.5),
     "full": Machine("scheduler", WITH_SEER["seer_launcher"], 0.3),
     "gpu": Machine("gpu", NARROW.updated({"sms": 1, "engines": ""}), 0.01),
-    "full gpu": Machine("gpu", SPECULATING["seer"].updated({"device_slots": 8}), 0.25),
+    "full gpu": Machine("gpu", SPECULATING["seer"].updated({"device_slots": 8}), 0.8),
 }
 
 
