@@ -1,5 +1,6 @@
 """The untimed bench of `gridloom_gpu`."""
 
+import math
 from copy import copy
 from typing import Any
 
@@ -44,7 +45,8 @@ class UntimedGpu(Untimed, GpuBench):
             for sm in members_of(ports.trace_ended)
         ]
         returned = taken(ports, "transferred")
-        patience = _COMPUTING * bool(self._blocks)
+        kernels = len(self._link.launches) or math.inf  # any other launch is a transfer
+        patience = _COMPUTING * any(block.launch < kernels for block in self._blocks.values())
         ended = len(ends) + bool(returned)
         self.see_ports(ports, started=bool(ports.trace), ended=ended, patience=patience)
         self._reads.step()
