@@ -127,8 +127,8 @@ class QueueProbe:
         stored = [(self.level > n, words[(self.oldest + n)[:bits]]) for n in range(len(words))]
         return [self.items[0], *((used, shape(Value.cast(word))) for used, word in stored)]
 
-    def count(self, matches: Callable[[Any], Any]) -> Value:
-        return count_of(used & matches(item) for used, item in self.items)
+    def count(self, value: Any) -> Value:
+        return count_of(used & (item == value) for used, item in self.items)
 
     def thread(self, entered: Any, left: Any, follows: Callable[..., None]) -> None:
         """Relate a running total of the items that have `entered` to that of those that `left`.

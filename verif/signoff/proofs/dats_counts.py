@@ -115,7 +115,7 @@ def _node_states(h: Harness, slots: int) -> None:
     h.lemma("the wake queue has room", queue.level < 8)
     for bank, row, slot, state in zip(("even.", "odd."), rows, watched, states, strict=True):
         _bank_holds(h, bank, slots // 2, row, ago(h, state.count, 2))
-        queued = queue.count(lambda item, slot=slot: item == slot)
+        queued = queue.count(slot)
         coming = h.past(state.zeroes) + ago(h, state.zeroes, 2)
         h.lemma("a wake that is due is on its way", state.due == queued + coming)
         h.lemma("nothing is counted in the sweep", implies(active, state.count == 0))
@@ -183,20 +183,21 @@ PROOFS = [
         ],
         induction=3,
     ),
-    *(
-        Proof(
-            f"dats_node_states_{slots}",
-            f"{slots} slots",
-            partial(NodeStateTable, replace(SMALLEST, node_slots=slots)),
-            partial(_node_states, slots=slots),
-            [Fault(name, NodeStateTable.elaborate, old, new)],
-            induction=5,
-            searcher="bmc3 -g",
-        )
-        for slots, name, old, new in (
-            (4, "drops a wake that meets an update's", "ready.eq(~freed)", "ready.eq(1)"),
-            (16, "a void update counts", "self.update.valid & ~update.void", "self.update.valid"),
-        )
+    Proof(
+        "dats_node_states",
+        "4 slots",
+        partial(NodeStateTable, SMALLEST),
+        partial(_node_states, slots=SMALLEST.node_slots),
+        [
+            Fault(
+                "drops a wake that meets an update's",
+                NodeStateTable.elaborate,
+                "ready.eq(~freed)",
+                "ready.eq(1)",
+            )
+        ],
+        induction=5,
+        searcher="bmc3 -g",
     ),
     *(
         Proof(

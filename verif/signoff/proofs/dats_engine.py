@@ -152,10 +152,8 @@ def _engine(h: Harness, nodes: int, edges: int) -> None:
             ),
         )
 
-    memories = [counting.scratch, *(reader.memory for reader in readers)]
-    owed = Cat(
-        ~unit.block.ready, unit.block.valid, begun & ~ended, *(memory.owed for memory in memories)
-    )
+    memories = [counting.scratch.owed, *(reader.memory.owed for reader in readers)]
+    owed = Cat(~unit.block.ready, unit.block.valid, begun & ~ended, *memories)
     moves = Cat(
         counting.works,
         walk.moves,

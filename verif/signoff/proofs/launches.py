@@ -121,7 +121,7 @@ def _block_tally(h: Harness) -> None:
         dues.append(due)
 
         was = h.past(walks)
-        coming = h.past(last) + ago(h, last, 2) + offered + queue.count(lambda slot, s=s: slot == s)
+        coming = h.past(last) + ago(h, last, 2) + offered + queue.count(s)
         h.lemma("a drained slot is on its way", every(due == coming, ~(due & live)))
         h.lemma(
             "a free slot has no blocks",

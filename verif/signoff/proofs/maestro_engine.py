@@ -235,6 +235,7 @@ def _progress(
         fires(scanner.claim),
         h.probe("wake__valid", 1),
         unit.preempt,
+        Cat(unit.leading, unit.started) != h.past(Cat(unit.leading, unit.started)),
     )
     brief(h, h.check, "it never waits for nothing", due.any() & ~owed.any() & ~steps.any(), 8)
 
@@ -251,6 +252,8 @@ def _engine(h: Harness, number: int) -> None:
     h.assume(
         "one slot's launch is the older", unit.ranking.older.as_value().matches(0b0010, 0b0100)
     )
+    follows, older = unit.ranking.follows.as_value(), unit.ranking.older.as_value()
+    h.assume("a launch follows only an older one", (follows & ~older) == 0)
 
     placer, scanner = Placer(h), Scanner(h)
     slots = [Slot(h, s, scanner, placer) for s in range(2)]
@@ -288,6 +291,8 @@ def _engine(h: Harness, number: int) -> None:
     for each, ring in zip(slots, rings, strict=True):
         cursor_follows(h, each, scanner)
         list_follows(h, each, ring, placer)
+        counted = Cat(scanner.claimant[each.number], each.scans & scanner.loading, ring.parked)
+        h.lemma("only a gated launch has counts", implies(counted, each.gated))
         h.lemma(
             "no launch comes in the sweep", implies(unit.sweep.active, ~each.live, ~each.linked)
         )

@@ -10,9 +10,10 @@ from gridloom.verif.signoff.proofs.runner import run_proof
 
 DOCS = Path(__file__).parents[3] / "docs"
 SLICE = ["register_port", "queue", "arbiter", "write_port", "line_reader", "scoreboard"]
+SLICE += ["dats_ready_set_4", "launch_table", "launcher_block_tally", "seer_attempt_table"]
 
 
-@pytest.mark.parametrize("name", quick_at(SLICE, "register_port"))
+@pytest.mark.parametrize("name", quick_at(SLICE, "register_port", "dats_ready_set_4"))
 def test_it_holds_reaches_its_covers_and_refutes_its_faults(name, tmp_path):
     found = report([run_proof(all_proofs()[name], tmp_path)])
     assert not found.failures
