@@ -230,6 +230,7 @@ def _progress(
     )
     steps = Cat(
         scanner.walking,
+        scanner.closing,
         scanner.releasing,
         scanner.visit.valid,
         fires(scanner.claim),
