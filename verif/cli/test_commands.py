@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from gridloom.spec.config import Config
-from gridloom.verif.sim.machines import SPECULATING
+from gridloom.verif.sim.machines import SMALLEST, SPECULATING
 
 GRIDLOOM = Path(sys.executable).with_name("gridloom")
 GRAPH = "task,cycles,parents\nlast,50,=left right\n=left,9000,first\nright,30,first\nfirst,100,\n"
@@ -53,10 +53,15 @@ def test_run_compares_the_schedulers_and_a_second_run_replaces_the_first(gridloo
     }
 
 
-def test_seer_gets_its_engine_unless_a_file_names_the_engines(gridloom):
-    keys = {k: v for k, v in SPECULATING.hardware().items() if v != Config().hardware()[k]}
-    del keys["engines"]
+def write_machine(config):
+    """All but the engines of a machine that other tests build too."""
+    keys = {k: v for k, v in config.hardware().items() if v != Config().hardware()[k]}
+    keys.pop("engines", None)
     Path("machine.toml").write_text("".join(f"{key} = {value}\n" for key, value in keys.items()))
+
+
+def test_seer_gets_its_engine_unless_a_file_names_the_engines(gridloom):
+    write_machine(SPECULATING)
     line = "run graph.csv --config machine.toml --scheduler SEER --set predictor=neighbours"
     done = gridloom(line)
     assert done.stderr.count("using engines=dats,maestro,seer") == 1
@@ -68,7 +73,9 @@ def test_seer_gets_its_engine_unless_a_file_names_the_engines(gridloom):
 
 
 def test_waves_are_written(gridloom):
-    gridloom("run graph.csv --scheduler barrier --set engines= --waves --out out")
+    write_machine(SMALLEST)
+    line = "run graph.csv --scheduler barrier --config machine.toml --set engines= --waves"
+    gridloom(line + " --out out")
     assert "$enddefinitions" in Path("out/barrier/waves.vcd").read_text()
 
 
@@ -150,7 +157,7 @@ def test_a_closed_pipe_is_quiet_and_the_work_is_done(line, status):
 
 
 def test_gen_writes_the_verilog(gridloom):
-    printed = gridloom("gen --out verilog --config wireframe --set sms=3").stdout.splitlines()
+    printed = gridloom("gen --out verilog --config wireframe --set engines=").stdout.splitlines()
     assert "verilog/gridloom_scheduler.v" in printed
     assert "module gridloom_scheduler" in Path("verilog/gridloom_scheduler.v").read_text()
 

@@ -157,6 +157,7 @@ def tampered(workload, run, rng):
     return changed, replace(run, log=log, cycles=log["end"].max())
 
 
+@pytest.mark.slow
 def test_tampered_runs_are_refused_exactly_when_they_break_a_rule():
     config = NESTING.updated({"launch_cycles": 0, "device_launch_cycles": 9, "memory_latency": 1})
     roomy, verdicts = config.updated({"blocks_per_sm": 8}), Counter()

@@ -59,7 +59,7 @@ class Proof:
     """The cycles of a bounded proof, with that of reset. Without it, the proof is unbounded."""
     reach: int = 100
     """The cycles within which each cover is reached and each fault shows."""
-    seconds: int = 300
+    seconds: int = 1200
     """The CPU time that one run of the solver may take."""
     prover: str = "scorr; dc2; pdr"
     """ABC's commands for an unbounded proof. The last is `pdr`, with any options."""

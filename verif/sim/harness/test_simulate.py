@@ -29,7 +29,7 @@ def assorted(seed):
     return graphs.scattered(2500, reach=(8, 2500)[seed % 2], longest=1 + seed**3 % 500, seed=seed)
 
 
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", slow_at(MACHINES, "wireframe"))
 def test_any_graph_finishes_at_any_size_and_skipping_changes_nothing(machine):
     seen = dict.fromkeys(["pending_updates", "spills"], 0)
     for seed in range(18):
@@ -45,7 +45,7 @@ def test_any_graph_finishes_at_any_size_and_skipping_changes_nothing(machine):
     assert all(seen.values()), seen
 
 
-@pytest.mark.parametrize("machine", ["wireframe", "smallest"])
+@pytest.mark.parametrize("machine", slow_at(["wireframe", "smallest"], "wireframe"))
 def test_skipping_changes_nothing_when_each_event_comes_alone(machine):
     # Any unit may be the only one at work: after a lone write response, say.
     size = 10 * MACHINES[machine].node_slots
@@ -55,7 +55,7 @@ def test_skipping_changes_nothing_when_each_event_comes_alone(machine):
         assert_same(checked(workload, config), checked(workload, config, idle_skip=False))
 
 
-@pytest.mark.parametrize("machine", ["wireframe", "smallest"])
+@pytest.mark.parametrize("machine", slow_at(["wireframe", "smallest"], "wireframe"))
 def test_lists_and_counts_far_beyond_the_buffers(machine):
     ways = 100_000 if machine == "wireframe" else 9000
     for workload in (graphs.fork_join(ways, 1000), graphs.all_to_all(300, 1000)):

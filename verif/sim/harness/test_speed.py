@@ -27,6 +27,7 @@ def test_our_own_graphs_run_near_the_ideal():
     assert_near_ideal(read_graph(ROOT / "examples/cholesky.csv"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/graphs is absent")
 def test_public_graphs_run_near_the_ideal_and_finish_with_the_papers_buffers():
     with (SHARED / "expected.csv").open() as file, warnings.catch_warnings(action="ignore"):

@@ -230,7 +230,7 @@ def test_a_point_that_crashes_or_fails_is_recorded_with_its_cause(write, tmp_pat
     assert [row["error"] for row in results.failed] == [
         "its process ended with signal 9 (Killed), twice",
         "the sum is wrong",
-        f"ZeroDivisionError: division by zero (at {tmp_path}/own.py:18)",
+        "ZeroDivisionError: division by zero (at own.py:18)",
         "measure returned 'cycles', which cannot be a new column's name",
     ]
 

@@ -34,12 +34,15 @@ def test_a_cooperative_launch_is_refused_as_cuda_does(exchange):
 @pytest.mark.parametrize(
     ("barrier", "sm"),
     [
+        ("simple", "rtl"),
+        ("storing", "timed"),
+        ("cooperative", "timed"),
         *(
-            (one, sm)
+            pytest.param(one, sm, marks=pytest.mark.slow)
             for one in ("simple", "lock_free", "own", "storing")
             for sm in ("timed", "rtl")
+            if (one, sm) not in [("simple", "rtl"), ("storing", "timed")]
         ),
-        ("cooperative", "timed"),
     ],
 )
 def test_a_machine_takes_as_many_blocks_as_it_has_room_for(exchange, barrier, sm):
