@@ -67,7 +67,9 @@ def test_xc7_gives_area_alone(tmp_path):
     assert saved["luts"] > len(re.findall(r'"type": "LUT\d"', cells)) > 500
 
 
-@pytest.mark.parametrize(("timer", "unit"), [("abc", "ns"), ("opensta", "ps")])
+@pytest.mark.parametrize(
+    ("timer", "unit"), [("abc", "ns"), pytest.param("opensta", "ps", marks=pytest.mark.slow)]
+)
 def test_asic_area_and_delay(tmp_path, monkeypatch, timer, unit):
     if timer == "abc":
         monkeypatch.setattr(_asic.shutil, "which", lambda name: None)

@@ -13,6 +13,7 @@ from gridloom.spec.errors import InputError
 from gridloom.verif.lockstep import Job, run_job
 from gridloom.verif.lockstep.runner import generated_verilog
 from gridloom.verif.lockstep.units import bench_for
+from gridloom.verif.marks import quick_at
 from gridloom.verif.signoff.netlists.liberty import liberty
 
 JOB = Job("fifo", "tiny", length=0.1)
@@ -35,9 +36,12 @@ def synthesize(path, *commands):
     run_yosys("\n".join([f"read_verilog {path.name}", *commands]), path.parent)
 
 
+HASHED = "hierarchy -top gridloom_fifo; blackbox *gridloom_ram*"
+
+
 @pytest.mark.parametrize(
     "before",
-    ["", "blackbox gridloom_ram", "hierarchy -top gridloom_fifo; blackbox *gridloom_ram*"],
+    quick_at(["", "blackbox gridloom_ram", HASHED], HASHED),
     ids=["flip-flops", "parameters", "hashed"],
 )
 def test_yosyss_cells_and_the_ram_are_found(fifo, before):

@@ -19,8 +19,9 @@ from gridloom.spec.errors import CheckError, InputError, InputWarning
 from gridloom.spec.family import family_of
 from gridloom.spec.isa import Instruction, Opcode
 from gridloom.spec.nesting import Spawn
-from gridloom.verif.marks import quick_at, slow_at
 from gridloom.verif.sim.machines import USUAL_SCHEDULERS
+
+pytestmark = pytest.mark.slow  # they build a GPU of their own
 
 SOURCE = Path(__file__).with_name("launches.cu")
 MACHINE = PRESETS["small"].updated(
@@ -55,7 +56,7 @@ def checked(program, *schedulers, **options):
     return run(program, sm="rtl", schedulers=schedulers, free_launches=False, **options)
 
 
-@pytest.mark.parametrize("case", quick_at(CASES, "detached", "tails", "tree", "shapes"))
+@pytest.mark.parametrize("case", CASES)
 def test_a_kind_of_launch(case):
     size, kinds, depth = CASES[case]
     program = loaded(case, size)
@@ -72,7 +73,6 @@ def test_a_kind_of_launch(case):
         assert result.lower_bound_cycles <= each.cycles
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(("latency", "launch"), [(1, 0), (200, 12549)])
 def test_other_latencies(case, latency, launch):
@@ -108,14 +108,13 @@ def test_the_outputs_have_every_block(tmp_path):
     assert len((tmp_path / "maestro/spawns.csv").read_text().splitlines()) == 1 + 7 + 7
 
 
-@pytest.mark.slow
 def test_a_machine_without_a_launcher_gets_one():
     with pytest.warns(InputWarning, match="using device_slots=2048"):
         result = run(captured("tails"), MACHINE.updated({"device_slots": 0}), sm="rtl")
     assert result.config == MACHINE
 
 
-@pytest.mark.parametrize("slots", slow_at([0, 2048], 0))
+@pytest.mark.parametrize("slots", [0, 2048])
 def test_a_kernel_that_could_launch_and_only_waits(slots):
     program = loaded("perhaps", 0, device_slots=slots)
     assert program.workload.nested is None and program.children == (None,)
@@ -127,7 +126,6 @@ def test_a_child_that_the_sm_cannot_run_is_refused_if_it_is_launched():
         loaded("perhaps", 1)
 
 
-@pytest.mark.slow
 def test_a_launch_that_only_the_rtl_makes_is_explained():
     program = loaded("perhaps", 0)
     first = next(one for one in captured("perhaps", 1).operations if isinstance(one, Launch))
@@ -137,7 +135,6 @@ def test_a_launch_that_only_the_rtl_makes_is_explained():
         checked(program, "dats")
 
 
-@pytest.mark.slow
 def test_a_childs_approximations_are_tolerated():
     assert checked(loaded("approximate"), "dats").memory["dats"].tolerated_words > 0
 
@@ -151,15 +148,14 @@ ERRORS = {
 }
 
 
-@pytest.mark.parametrize("scheduler", quick_at(USUAL_SCHEDULERS, "maestro"))
-@pytest.mark.parametrize("error", slow_at(ERRORS, "waiting_deep"))
+@pytest.mark.parametrize("scheduler", USUAL_SCHEDULERS)
+@pytest.mark.parametrize("error", ERRORS)
 def test_an_error(error, scheduler):
     case, size, settings, message = ERRORS[error]
     with pytest.raises(CheckError, match=message):
         checked(loaded(case, size, **settings), scheduler)
 
 
-@pytest.mark.slow
 def test_a_pool_can_be_used_to_its_last_byte():
     program = loaded("chain", 16, pool_bytes=16 * 256)
     assert Trap.POOL_EXHAUSTED in program.kernels[0].traps.values()
@@ -184,7 +180,6 @@ def test_a_wait_without_its_fences_is_caught():
         checked(program, "maestro")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", ["streams", "tails", "countdown", "descend", "sort", "total", "rounds", "converse"]
 )
