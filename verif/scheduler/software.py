@@ -95,6 +95,12 @@ class Software:
             self._bench.require(count == total, f"`{name}` is {count}, not {total}")
         await self._read("throttled_low")  # for the comparison with the model
 
+    async def rest(self) -> None:
+        """Leave the scheduler without work for longer than its watchdog would wait."""
+        await self._write("stall_limit", limit := self._rng.randint(1, 40))
+        await ClockCycles(self._dut.clk, 2 * limit)
+        self._bench.require(not await self._read("error"), "an idle scheduler reports an error")
+
     async def restart(self) -> None:
         await self._read("error_retire")
         await self._write("control", 1)

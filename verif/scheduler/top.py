@@ -22,6 +22,7 @@ from .software import Software
 from .workloads import build_driver
 
 _DRAIN_CYCLES = 20_000
+_REST = "idle for longer than `stall_limit`"
 
 
 class SchedulerBench(Bench):
@@ -62,6 +63,7 @@ class SchedulerBench(Bench):
         self.cover("a counter read in a run", lambda m: m.counters.total and m.events.busy_cycles)
         self.cover("an interrupt", lambda m: m.irq)
         self.cover("a run after a restart")
+        self.cover(_REST)
         self.cover(
             "reads return out of order",
             lambda m: self._reads.reordered,
@@ -139,4 +141,7 @@ class SchedulerBench(Bench):
             await self._software.check_launcher(self._spawner.ledger)
         if "seer" in self.case.engines:
             await self._software.check_seer(run.schedule)
+        if not self.coverage.hits[_REST] and self.now > self.cycles // 2:
+            await self._software.rest()
+            self.hit(_REST)
         return True

@@ -4,14 +4,16 @@ from random import Random
 
 from ...golden.model import Record
 from ...spec.config import WARP_THREADS, Config
-from ...spec.isa import ZERO, Instruction, Opcode
+from ...spec.isa import ZERO, AccessMode, Instruction, Opcode, Special
 from ...spec.resources import capacity
 from .batches import Batch
 from .generator import ARITHMETIC, Decks, Generator
 from .launches import Launch
-from .writer import register
+from .writer import register, special
 
 _MOST_WARPS = 8
+_LOADS = 3
+"""In a row, which is more than the smallest scoreboard has room for."""
 
 
 class Drill(Batch):
@@ -62,6 +64,9 @@ class _DrillGenerator(Generator):
             self.emit(opcode, result, a, register(b), c, rng.getrandbits(5))
             self.emit(Opcode.MAD, first, self._draw(sources), rng.getrandbits(32) | 1, first)
             self.emit(Opcode.MAD, second, second, rng.getrandbits(32) | 1, result)
+        self.emit(rng.choice(ARITHMETIC), ZERO, first, register(second))
+        for number in spare[:_LOADS]:
+            self.emit(Opcode.LD_GLOBAL, number, b=self._places.table, mode=AccessMode.VOLATILE)
         super()._end()
 
 
@@ -69,4 +74,17 @@ class _CrowdGenerator(Generator):
     def _end(self) -> None:
         self._exchange()
         self._pair()
+        for opcode in (Opcode.YIELD, Opcode.SYNC, Opcode.BAR):
+            self._apart(opcode)
         super()._end()
+
+    def _apart(self, opcode: Opcode) -> None:
+        """The halves of each warp wait at different pcs, and the first to go on frees the other."""
+        self.settle()
+        self.emit(Opcode.AND, self.address, self.thread, WARP_THREADS // 2)
+        with self.skipped(self._draw((Opcode.BZ, Opcode.BNZ)), self.address):
+            self.emit(opcode)
+            self.emit(Opcode.BZ, b=self.pc + 2)
+        self.emit(opcode)
+        self.emit(Opcode.JOIN)
+        self.emit(Opcode.ADD, self.loose, self.loose, special(Special.MASK), mode=1)

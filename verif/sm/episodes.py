@@ -76,6 +76,8 @@ class Episodes:
         """The row that each block slot last read."""
         self._signed: dict[int, int] = {}
         """The same, of the reads that the signatures have taken in this episode."""
+        self._orphans: dict[int, int] = {}
+        """For a slot, the signed row of the first slot that the loader passed over for it."""
         self._evicted: dict[int, int] = {}
         """By set, the rows that the L1 would have but for the last commit."""
         self._reissuing = bench.pace([1, 1, 0.005])
@@ -167,13 +169,20 @@ class Episodes:
             self._end(self._attempts.pop(ports.end.tag), ports.end.status)
         if looked := ports.load_store.looked:
             self._read[looked.block] = looked.row
-            if ports.detector.watched >> looked.block & 1:
-                self._signed[looked.block] = looked.row
+        self._follow_signatures(ports)
         self._follow_l1(ports)
         if ports.commit:
-            self._open, self._due, self._signed = False, None, {}
+            self._open, self._due, self._signed, self._orphans = False, None, {}, {}
             for attempt in (*self._attempts.values(), *self._undone):
                 attempt.early = False
+
+    def _follow_signatures(self, ports: Sm) -> None:
+        if (check := ports.detector.check) and not check.writes:
+            self._signed |= dict.fromkeys(members_of(check.blocks), check.row)
+        if (slot := ports.loader.opened) is not None:
+            first = min(set(range(slot + 1)) - ports.loader.blocks.keys())
+            if first < slot and first in self._signed:
+                self._orphans[slot] = self._signed[first]
 
     def _follow_l1(self, ports: Sm) -> None:
         lookup = ports.load_store.lookup
@@ -231,11 +240,10 @@ class Episodes:
 
     def _orphan(self) -> int | None:
         """A row that would doom a block, had the loader given it the slot that it passed over."""
-        model = self._bench.model
-        for slot in sorted(self._signed.keys() - model.loader.blocks.keys()):
-            if model.detector.watched >> slot:
+        for slot in members_of(self._bench.model.detector.watched):
+            if slot in self._orphans:
                 self._bench.hit(_ORPHAN)
-                return self._signed.pop(slot)
+                return self._orphans.pop(slot)
         return None
 
     def _aim(self) -> int | None:

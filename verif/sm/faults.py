@@ -11,6 +11,7 @@ from .writer import Writer, register, special
 
 FAULTS: Mapping[str, Fault] = {
     "an unknown opcode": Fault.ILLEGAL_INSTRUCTION,
+    "code that was never loaded": Fault.ILLEGAL_INSTRUCTION,
     "a register too many": Fault.ILLEGAL_INSTRUCTION,
     "an unknown mode or special": Fault.ILLEGAL_INSTRUCTION,
     "a wild global address": Fault.WILD_ADDRESS,
@@ -32,6 +33,8 @@ def spoil(name: str, code: Writer, launch: Launch, config: Config, settings: Rec
     match name:
         case "an unknown opcode":
             code.emit(rng.choice(sorted(set(range(128)) - set(Opcode))), code.address)
+        case "code that was never loaded":
+            code.emit(0)
         case "a register too many":
             beyond = rng.choice([launch.registers, rng.randrange(launch.registers, ZERO)])
             fields = [ZERO, ZERO, ZERO, beyond]

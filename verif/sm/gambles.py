@@ -7,7 +7,7 @@ from random import Random
 from ...golden.model import Record
 from ...spec.config import WARP_THREADS, Config
 from ...spec.gpu import Fault
-from ...spec.isa import ZERO, Instruction, Opcode
+from ...spec.isa import ZERO, AccessMode, Instruction, Opcode
 from .batches import Batch
 from .faults import FAULTS, spoil
 from .generator import Decks, Generator
@@ -98,7 +98,8 @@ class Gamble(Batch):
                 start = code.pc
                 code.emit(Opcode.LD_GLOBAL, code.address, b=self._gates[launch])
                 code.emit(Opcode.OR, code.address, code.address)
-                code.emit(Opcode.FENCE)
+                code.emit(Opcode.LD_GLOBAL, b=self._gates[launch], mode=AccessMode.VOLATILE)
+                code.emit(Opcode.FENCE)  # waits for that load's miss
                 code.emit(Opcode.BZ, b=start)
             case "an early exit":
                 code.emit(Opcode.EXIT)
