@@ -43,7 +43,7 @@ def program_workload(
     foresight = foresee(
         capture, keep_synchronize=profile.keep_synchronize, waiting=waiting, progress=progress
     )
-    if (together := {*waiting, *foresight.together}) and config.hazards == "oracle":
+    if (together := foresight.together) and config.hazards == "oracle":
         raise InputError(
             f"hazards = 'oracle' cannot run {capture.name}: the blocks of launch {min(together)} "
             "may wait for one another, and its exact edges could start some without the rest"

@@ -92,6 +92,8 @@ def rams(names: Collection[str]) -> str:
                 model = text.replace(f"module {RAM}", f"module \\{name}")
                 model = model.replace("WIDTH = 1", f"WIDTH = {width}")
                 models.append(model.replace("ADDRESS_BITS = 1", f"ADDRESS_BITS = {address_bits}"))
+                if not (sized := sized - {name}):
+                    break
     return "".join(models)
 
 

@@ -2,19 +2,16 @@
 
 import json
 import pickle
-import re
-from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ...host.native.cache import cached_build
+from ...host.native.sources import ROOT, sources_of
 from ...spec.config import Config
 from ...spec.progress import Progress
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _NAMES = {"scheduler": "scheduler", "gpu": "GPU"}
 
 
@@ -61,19 +58,5 @@ def _component(config: Config, top: str) -> Any:
 
 @cache
 def design_files(top: str) -> tuple[Path, ...]:
-    """A top's module, the generator's, and all that their relative imports lead to."""
-    found = set(_ROOT.glob("hw/*.v"))
-    waiting = [_ROOT / "hw" / top / "top.py", _ROOT / "rtl_gen/verilog.py"]
-    while waiting:
-        if (path := waiting.pop()) not in found and path.is_file():
-            found.add(path)
-            waiting += _possible_imports(path)
-    return tuple(sorted(found))
-
-
-def _possible_imports(path: Path) -> Iterator[Path]:
-    for dots, module, names in _IMPORT.findall(path.read_text(encoding="utf-8")):
-        origin = path.parents[len(dots) - 1].joinpath(*module.split("."))
-        members = re.findall(r"\w+", names) if origin.is_dir() else []
-        for target in (origin, *(origin / name for name in members)):
-            yield from (target.with_name(f"{target.name}.py"), target / "__init__.py")
+    """A top's module, the generator's, and all that they import."""
+    return tuple(sources_of(ROOT / "hw" / top / "top.py", ROOT / "rtl_gen/verilog.py"))

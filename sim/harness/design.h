@@ -27,34 +27,15 @@ struct Design {
 
 #elif defined(GRIDLOOM_VERILATOR)
 
-#include "Vdesign.h"
-#if VM_TRACE
-#include "verilated_vcd_c.h"
-#endif
+#include "verilated_top.h"
 
 #define GET(port) uint32_t(design.top->port)
 #define SET(port, value) (design.top->port = (value))
 #define WORDS(port) (design.top->port.data())
 #define BYTES(port) reinterpret_cast<const uint8_t*>(&design.top->port)
 
-struct Design {
-  VerilatedContext context;
-  std::unique_ptr<Vdesign> top;
-#if VM_TRACE
-  VerilatedVcdC waves;
-#endif
-
-  explicit Design(const char* waves_path) {
-    context.threads(1);
-    context.randReset(2);  // Power up at random, as silicon does.
-    context.randSeed(1);
-    context.traceEverOn(waves_path != nullptr);
-    top = std::make_unique<Vdesign>(&context);
-#if VM_TRACE
-    top->trace(&waves, 99);
-    waves.open(waves_path);
-#endif
-  }
+struct Design : VerilatedTop {
+  using VerilatedTop::VerilatedTop;
 
   // One rising edge, after a falling one. The two times are in nanoseconds.
   // Without waves the build makes both edges count, so that a cycle takes one evaluation.

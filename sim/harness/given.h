@@ -6,10 +6,7 @@
 
 #include <string>
 
-#include "Vdesign.h"
-#if VM_TRACE
-#include "verilated_vcd_c.h"
-#endif
+#include "verilated_top.h"
 
 #define GET(port) uint32_t(design.settled().port)
 #define SET(port, value) design.set(design.top->port, (value))
@@ -21,25 +18,9 @@ struct Halt {  // halts.h throws it from within the design.
 };
 inline thread_local uint32_t loop_turns;  // Since the evaluation began.
 
-struct Design {
-  VerilatedContext context;
-  std::unique_ptr<Vdesign> top;
+struct Design : VerilatedTop {
+  using VerilatedTop::VerilatedTop;
   std::string fault;  // Once there is one, the design stands still.
-#if VM_TRACE
-  VerilatedVcdC waves;
-#endif
-
-  explicit Design([[maybe_unused]] const char* waves_path) {
-    context.threads(1);
-    context.randReset(2);
-    context.randSeed(1);
-    context.traceEverOn(waves_path != nullptr);
-    top = std::make_unique<Vdesign>(&context);
-#if VM_TRACE
-    top->trace(&waves, 99);
-    waves.open(waves_path);
-#endif
-  }
 
   template <class Port, class Value>
   void set(Port& port, Value value) {

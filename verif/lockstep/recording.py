@@ -47,6 +47,10 @@ class Recording:
     pins: Sequence[Pin]
     frames: bytes
 
+    @property
+    def frame_bytes(self) -> int:
+        return 4 + 8 * _words(self.pins)
+
     @classmethod
     def read(cls, path: Path) -> "Recording":
         try:
@@ -54,8 +58,9 @@ class Recording:
             header, pins, start = json.loads(line), [], 0
             for name, width, inward in header["pins"]:
                 pins.append(Pin(name, width, inward, slice(start, start := start + width)))
-            if header["format"] == _FORMAT and not len(frames) % (4 + 8 * _words(pins)):
-                return cls(pins, frames)
+            recording = cls(pins, frames)
+            if header["format"] == _FORMAT and not len(frames) % recording.frame_bytes:
+                return recording
         except (OSError, EOFError, ValueError, LookupError, TypeError):
             pass
         raise InputError("not a recording that this version wrote", path)

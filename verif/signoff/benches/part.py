@@ -8,8 +8,9 @@ from typing import Any
 from ....rtl_gen.kit import markdown_table
 from ....spec.errors import CheckError
 from ...lockstep import Job, bench_of, unit_names
+from ..processes import in_parallel
 from ..report import Report
-from .runs import Run, in_parallel, recorded
+from .runs import Run, recorded
 
 _WHOLES = ("gpu", "scheduler", "sm", "core")
 

@@ -14,8 +14,8 @@ from ....sim.tools import require_verilator
 from ...lockstep.ports import Pin
 from ...lockstep.recording import Recording
 
-ZEROS, ONES, NOISE = range(3)
-"""What registers and RAMs hold at power-up. Each greater number is other noise."""
+ZEROS, NOISE = 0, 2
+"""What registers and RAMs hold at power-up, as Verilator numbers it."""
 
 _OPTIONS = (
     *("--cc", "--prefix", "Vreplay", "--top-module", "replay", "--Mdir", ".", "--no-timing"),
@@ -49,28 +49,31 @@ class Replay:
 
     def first_difference(self, power_up: int = NOISE, *plusargs: str) -> int | None:
         """The number of the first clock edge at which a compared output is not the recorded one."""
-        state = [f"+verilator+rand+reset+{min(power_up, NOISE)}", f"+verilator+seed+{power_up + 1}"]
+        state = [f"+verilator+rand+reset+{power_up}", "+verilator+seed+3"]
         answer = run_tool([self._program, "frames", *state, *plusargs], cwd=self._folder).strip()
         return None if answer == "same" else int(answer)
 
 
-def _wrapper(module: str, pins: Sequence[Pin], words: int) -> str:
-    """Inputs change at the clock edge with the state, so logic sees nothing between cycles."""
-    bits, top = pins[-1].bits.stop, 32 * max(words, 3) - 1  # Verilator's arrays start at 65 bits
-    connections = "".join(
+def connections(pins: Sequence[Pin]) -> str:
+    """Of a unit's ports to `clk`, `rst`, and their places in `inputs` and `sample`."""
+    bits = pins[-1].bits.stop
+    return "\n    .clk(clk),\n    .rst(rst)" + "".join(
         f",\n    .{pin.name}({'inputs' if pin.inward else 'sample'}"
         f"[{bits - pin.bits.start - 1}:{bits - pin.bits.stop}])"
         for pin in pins
     )
+
+
+def _wrapper(module: str, pins: Sequence[Pin], words: int) -> str:
+    """Inputs change at the clock edge with the state, so logic sees nothing between cycles."""
+    top = 32 * max(words, 3) - 1  # Verilator's arrays start at 65 bits
     return f"""\
 /* verilator coverage_off */
 module replay (input clk, input reset, input [{top}:0] given, output [{top}:0] sample);
   reg rst;
   reg [{top}:0] inputs;
   always @(posedge clk) {{rst, inputs}} <= {{reset, given}};
-  {module} unit (
-    .clk(clk),
-    .rst(rst){connections}
+  {module} unit ({connections(pins)}
   );
 endmodule
 """

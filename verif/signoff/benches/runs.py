@@ -2,28 +2,25 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 from ....host.native.cache import cached_build
+from ....host.native.sources import ROOT, sources_of
 from ....sim.tools import require_icarus, require_verilator
 from ....spec.errors import CheckError
 from ...lockstep import Job, run_job
 from ...lockstep.runner import generated_verilog
 from ...lockstep.units import bench_for
-from .sources import ROOT, sources_of
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 WHOLE_TOPS = (("scheduler", "seer_launcher"), ("gpu", "launcher_seer"), ("scheduler", "launcher"))
 """Cases that have every unit between them: each top with all engines and a launcher, and a
 scheduler without engines, which has a command processor in place of the queues."""
 
+_UNTIMED = ROOT / "verif/untimed"
+"""The driver can import these benches, and so both tops', but never does for a recorded run."""
 _FORMAT = "1"
 _PATIENCE = 600
 # Icarus also finds X and Z, but above this Verilator saves more time than its build takes.
@@ -55,8 +52,8 @@ def recorded(job: Job, out: Path) -> Run:
 
     key: list[str | bytes] = [_FORMAT, job.command(), simulator.version, verilog.read_bytes()]
     key += map(version, ("cocotb", "cocotbext-axi", "numpy"))
-    sources = sources_of(Path(inspect.getfile(type(bench))), ROOT / "verif/lockstep/driver.py")
-    key += [path.read_bytes() for path in sources]
+    makers = Path(inspect.getfile(type(bench))), ROOT / "verif/lockstep/driver.py"
+    key += [path.read_bytes() for path in sources_of(*makers, without=_UNTIMED)]
 
     def build(products: Path) -> None:
         outcome = run_job(job, out, patience=_PATIENCE, recording=products / "pins.gz")
@@ -69,14 +66,3 @@ def recorded(job: Job, out: Path) -> Run:
     return Run(
         job, verilog, folder / "pins.gz", **json.loads((folder / "outcome.json").read_text())
     )
-
-
-def in_parallel(
-    work: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
-) -> Iterator[_Result]:
-    """`map`, in so many processes."""
-    if jobs == 1:
-        yield from map(work, items)
-        return
-    with ProcessPoolExecutor(jobs) as pool:
-        yield from pool.map(work, items)

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from gridloom.host.native.sources import ROOT, sources_of
 from gridloom.spec.errors import CheckError, InputError
 from gridloom.verif.lockstep import Job, Outcome
 from gridloom.verif.lockstep.recording import Recording
 from gridloom.verif.signoff.benches import part, runs
-from gridloom.verif.signoff.benches.sources import ROOT, sources_of
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,8 @@ def test_a_point_that_every_case_waives_is_a_gap(run):
 
 
 def test_the_sources_of_a_bench():
-    names = {p.relative_to(ROOT).as_posix() for p in sources_of(ROOT / "verif/scheduler/top.py")}
+    sources = sources_of(ROOT / "verif/scheduler/top.py", without=ROOT / "verif/untimed")
+    names = {path.relative_to(ROOT).as_posix() for path in sources}
     assert {"golden/scheduler/placer.py", "verif/bus/axi_memory.py", "hw/gridloom_ram.v"} <= names
     assert {"host/driver/__init__.py", "host/driver/links.cpp"} <= names
     assert not {"golden/sm/top.py", "cli/main.py", "verif/scheduler/test_top.py"} & names

@@ -2,10 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TypedDict
 
@@ -16,6 +14,7 @@ from ....sim.sweep._journal import opened_journal
 from ....sim.sweep._keys import code_digest, digest
 from ....spec.errors import CheckError
 from ....spec.progress import silent
+from ..processes import in_parallel
 from ..report import Report
 from ..soak.draws import pick
 from .bench import Bench, MissedError
@@ -49,12 +48,10 @@ class Series(TypedDict):
 
 def run(out: Path, *, seed: int, jobs: int) -> Report:
     key = digest(seed, code_digest(), code_digest("verif/signoff/faults", "verif/signoff/soak"))
-    with (
-        opened_journal(out, silent) as journal,
-        ProcessPoolExecutor(jobs, get_context("spawn")) as pool,
-    ):
+    with opened_journal(out, silent) as journal:
         due = [machine for machine in MACHINES if f"{key}/{machine}" not in journal.values]
-        for machine, found in zip(due, pool.map(partial(_on_machine, seed), due), strict=True):
+        results = in_parallel(partial(_on_machine, seed), due, jobs)
+        for machine, found in zip(due, results, strict=True):
             journal.add(f"{key}/{machine}", found)
             print(f"{machine}: {faults_report(found).summary}", flush=True)
         return faults_report([s for name in MACHINES for s in journal.values[f"{key}/{name}"]])

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ....rtl_gen.kit import markdown_table
 from ...lockstep import Job
-from ..benches.runs import WHOLE_TOPS, in_parallel
+from ..benches.runs import WHOLE_TOPS
+from ..processes import in_parallel
 from ..report import Report
 from .exclusions import Exclusion, read_exclusions
 from .measure import Point, measure

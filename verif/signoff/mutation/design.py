@@ -11,11 +11,11 @@ from amaranth.hdl import Fragment
 from amaranth.lib import wiring
 
 from ....host.native.cache import cached_build
+from ....host.native.sources import sources_of
 from ....rtl_gen._cells import Module
 from ....rtl_gen.verilog import to_netlist, to_verilog
 from ...lockstep import Job
 from ...lockstep.units import bench_for
-from ..benches.sources import sources_of
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ def design_of(job: Job) -> Design:
 
     component = bench.make_design()
     makers = (Path(inspect.getfile(maker)) for maker in (type(component), to_netlist))
-    key = [top, repr(bench.case), inspect.getsource(bench.make_design)]
-    key += [*map(version, ("amaranth", "pyosys")), *map(Path.read_text, sources_of(*makers))]
+    key: list[str | bytes] = [top, repr(bench.case), inspect.getsource(bench.make_design)]
+    key += [*map(version, ("amaranth", "pyosys")), *map(Path.read_bytes, sources_of(*makers))]
     modules = pickle.loads((cached_build("netlist", key, build) / "netlist.pickle").read_bytes())
     origins = dict(_origins(Fragment.get(component, None), top, Origin("", "", None)))
     return Design(job, component, modules, origins)

@@ -63,13 +63,6 @@ class Fault:
     cell: Cell
     edit: Edit
 
-    @property
-    def concerns_reset(self) -> bool:
-        """Whether it may leave a register with what that held at power-up."""
-        reset = set(self.design.modules[self.module].inputs.get("rst", ()))
-        operands = {net for pin in "AB" for net in self.cell.inputs.get(pin, ())}
-        return self.edit.dropped == "SRST" or bool(reset & operands)
-
 
 def draw(population: Sequence[tuple[Design, str]], count: int, seed: int) -> list[Fault]:
     """Faults in these modules: a cell, then a kind that it can have, then one of that kind.

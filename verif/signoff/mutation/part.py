@@ -10,7 +10,8 @@ from typing import Any
 
 from ....rtl_gen.kit import markdown_table
 from ...lockstep import Job
-from ..benches.runs import WHOLE_TOPS, in_parallel, recorded
+from ..benches.runs import WHOLE_TOPS, recorded
+from ..processes import in_parallel
 from ..report import Report
 from .design import design_of
 from .equivalence import is_equivalent

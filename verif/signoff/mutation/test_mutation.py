@@ -8,13 +8,15 @@ from gridloom.spec.errors import InputError
 from gridloom.verif.lockstep import Job, run_job
 from gridloom.verif.lockstep.runner import generated_verilog
 from gridloom.verif.lockstep.units import bench_for
+from gridloom.verif.signoff.benches.four_states import FourStateReplay
+from gridloom.verif.signoff.benches.runs import recorded
 from gridloom.verif.signoff.mutation.design import design_of
 from gridloom.verif.signoff.mutation.equivalence import is_equivalent
 from gridloom.verif.signoff.mutation.faults import Edit, Fault, draw, edits_of
 from gridloom.verif.signoff.mutation.notes import Notes, Survivor, Suspect
 from gridloom.verif.signoff.mutation.part import report_of
 from gridloom.verif.signoff.mutation.population import population
-from gridloom.verif.signoff.mutation.seeding import with_fault
+from gridloom.verif.signoff.mutation.seeding import with_fault, with_faults
 from gridloom.verif.signoff.mutation.trial import try_faults
 from gridloom.verif.signoff.mutation.twins import twin_of
 from gridloom.verif.signoff.mutation.wording import text_of
@@ -61,6 +63,15 @@ def test_a_seed_gives_the_same_faults_and_each_changes_the_verilog(fifo, sample)
 def test_the_bench_catches_faults_and_nothing_else(sample, planted, caught):
     assert [fault in caught for fault in planted] == [True, True, False]
     assert sum(fault in caught for fault in sample) >= 11
+
+
+def test_icarus_finds_a_dropped_reset_in_the_first_cycles(fifo, planted, tmp_path):
+    verilog = with_faults(fifo, dict(enumerate(planted)))
+    replay = FourStateReplay(
+        recorded(fifo.job, tmp_path).recording, verilog, fifo.top, tmp_path, 50
+    )
+    assert replay.first_difference() is replay.first_difference("+fault=2") is None
+    assert replay.first_difference("+fault=1") < 10
 
 
 def test_a_survivor_needs_a_reason_and_a_reason_a_survivor(planted, caught):

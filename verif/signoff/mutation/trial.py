@@ -1,16 +1,17 @@
 """Which bench, if any, catches each fault."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from ....spec.config import Config
 from ....spec.errors import CheckError
 from ...lockstep import Job, bench_of, unit_names
 from ...lockstep.units import bench_for
+from ..benches.four_states import FourStateReplay
 from ..benches.replay import NOISE, Replay
 from ..benches.runs import recorded
 from .design import Design, Origin, design_of, origin_of
@@ -20,8 +21,8 @@ from .twins import twin_of
 
 _LEAST_WORK_TO_OPTIMIZE = 10**9
 _LENGTH, _LARGE_UNITS = 3, ("core", "sm")
-# Only some states at power-up show that one is not cleared. Under Icarus, X stands for them all.
-_POWER_UPS = range(16)
+_MOST_WORK_FOR_ICARUS = 5 * 10**8
+"""In edges times bytes of Verilog. A large design gets only the start of its run."""
 
 
 @dataclass(frozen=True)
@@ -97,22 +98,27 @@ def _replay(
     """The build has all the faults, so that it is kept whichever of them other benches catch."""
     run, verilog = recorded(design.job, out), with_faults(design, faults)
     optimized = run.cycles * len(verilog) > _LEAST_WORK_TO_OPTIMIZE
-    with tempfile.TemporaryDirectory(prefix="gridloom-") as folder:
-        replay = Replay(run.recording, verilog, design.top, Path(folder), optimized=optimized)
+    with tempfile.TemporaryDirectory(prefix="gridloom-") as name:
+        given = run.recording, verilog, design.top, Path(name)
+        replay = Replay(*given, optimized=optimized)
+        found = {"verilator": _edges(run.job, partial(replay.first_difference, NOISE), alive, jobs)}
+        if rest := [number for number in alive if number not in found["verilator"]]:
+            strict = FourStateReplay(*given, _MOST_WORK_FOR_ICARUS // len(verilog))
+            found["icarus"] = _edges(run.job, strict.first_difference, rest, jobs)
+    return {
+        number: Catch(replace(run.job, simulator=simulator), faults[number], edge)
+        for simulator, edges in found.items()
+        for number, edge in edges.items()
+    }
 
-        @cache
-        def check_sound(state: int) -> None:
-            if (edge := replay.first_difference(state)) is not None:
-                raise CheckError(f"with no fault, {run.job.command()} differs at edge {edge}")
 
-        def first_difference(number: int) -> int | None:
-            thorough = faults[number].concerns_reset or not optimized
-            for state in _POWER_UPS if thorough else [NOISE]:
-                if (edge := replay.first_difference(state, f"+fault={number}")) is not None:
-                    check_sound(state)
-                    return edge
-            return None
-
-        with ThreadPoolExecutor(jobs) as pool:
-            edges = dict(zip(alive, pool.map(first_difference, alive), strict=True))
-    return {n: Catch(run.job, faults[n], edge) for n, edge in edges.items() if edge is not None}
+def _edges(
+    job: Job, first_difference: Callable[..., int | None], numbers: Sequence[int], jobs: int
+) -> dict[int, int]:
+    """Where each of these faults shows, if it does."""
+    with ThreadPoolExecutor(jobs) as pool:
+        edges = pool.map(first_difference, (f"+fault={number}" for number in numbers))
+        found = {n: edge for n, edge in zip(numbers, edges, strict=True) if edge is not None}
+    if found and (edge := first_difference()) is not None:
+        raise CheckError(f"with no fault, {job.command()} differs at edge {edge}")
+    return found

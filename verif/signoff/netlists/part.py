@@ -8,10 +8,10 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from ....host.native.sources import ROOT, sources_of
 from ....rtl_gen.kit import markdown_table
 from ....sim.tools import require_icarus, require_verilator
-from ..benches.runs import in_parallel
-from ..benches.sources import ROOT, sources_of
+from ..processes import in_parallel
 from ..report import Report
 from .cases import CASES, EDITS, MACHINES, NETLISTS, SAME, Case
 from .designs import write_case

@@ -14,27 +14,12 @@ from amaranth.utils import exact_log2
 from ....hw.bits import pick
 from ....hw.streams import delayed, fires, named
 from ....spec.config import Config
+from ...sizes import LEAST_DATS, LEAST_MAESTRO
 from .harness import Harness
 from .protocols import Rule, sweep
 
 SMALLEST = Config(
-    sms=1,
-    blocks_per_sm=4,
-    node_slots=4,
-    edge_slots=8,
-    insertion_slots=4,
-    pending_slots=2,
-    stream_slots=8,
-    spill_slots=2,
-    window=2,
-    launch_slots=2,
-    scan_slots=8,
-    counter_slots=8,
-    counter_line=4,
-    list_slots=2,
-    fetch_slots=2,
-    backlog_slots=8,
-    device_slots=2,
+    sms=1, blocks_per_sm=4, window=2, launch_slots=2, device_slots=2, **LEAST_DATS, **LEAST_MAESTRO
 )
 """Every buffer of the engines at its least."""
 
