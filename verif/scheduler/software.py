@@ -95,9 +95,11 @@ class Software:
             self._bench.require(count == total, f"`{name}` is {count}, not {total}")
         await self._read("throttled_low")  # for the comparison with the model
 
-    async def rest(self) -> None:
+    async def rest(self, restart_cycles: int) -> None:
         """Leave the scheduler without work for longer than its watchdog would wait."""
         await self._write("stall_limit", limit := self._rng.randint(1, 40))
+        await self.restart()  # so that even a watchdog that never rests has that limit
+        await self.wait_until_ready(restart_cycles)
         await ClockCycles(self._dut.clk, 2 * limit)
         self._bench.require(not await self._read("error"), "an idle scheduler reports an error")
 

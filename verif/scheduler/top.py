@@ -98,9 +98,10 @@ class SchedulerBench(Bench):
 
     async def _script(self, dut: Any) -> None:
         software, restarted = self._software, False
+        restart_cycles = sweep_cycles(self.case) + _DRAIN_CYCLES
         await software.identify()
         while True:
-            await software.wait_until_ready(sweep_cycles(self.case) + _DRAIN_CYCLES)
+            await software.wait_until_ready(restart_cycles)
             self._between_runs = True
             await ClockCycles(dut.clk, 2)
             self._between_runs = False
@@ -113,6 +114,9 @@ class SchedulerBench(Bench):
                 if self._spawner:
                     self._spawner.stop()
                 await software.restart()
+            elif not self.coverage.hits[_REST] and self.now > self.cycles // 2:
+                await software.rest(restart_cycles)
+                self.hit(_REST)
 
     async def _play(self, run: Run, dut: Any) -> bool:
         """False if the run leaves the scheduler in need of a restart."""
@@ -141,7 +145,4 @@ class SchedulerBench(Bench):
             await self._software.check_launcher(self._spawner.ledger)
         if "seer" in self.case.engines:
             await self._software.check_seer(run.schedule)
-        if not self.coverage.hits[_REST] and self.now > self.cycles // 2:
-            await self._software.rest()
-            self.hit(_REST)
         return True
