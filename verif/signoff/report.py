@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ class Report:
     """The details, as JSON holds them."""
 
     def save(self, folder: Path) -> None:
-        (folder / _FILE).write_text(json.dumps({"format": _FORMAT, **asdict(self)}, indent=1))
+        (folder / _FILE).write_text(json.dumps({"format": _FORMAT, **vars(self)}, indent=1))
 
 
 def forget_report(folder: Path) -> None:

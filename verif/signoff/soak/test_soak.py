@@ -12,6 +12,7 @@ from gridloom.hw.scheduler.tag_table import TagTable
 from gridloom.sim.harness import simulate
 from gridloom.spec.errors import CheckError
 from gridloom.spec.schedulers import SCHEDULERS
+from gridloom.verif.signoff.report import load_report
 from gridloom.verif.signoff.soak import __main__, part
 from gridloom.verif.signoff.soak.cases import check_run, draw_case
 from gridloom.verif.signoff.soak.graphs import GRAPHS, random_graph
@@ -34,6 +35,8 @@ def test_a_slice_passes_under_every_scheduler_and_overflows_the_buffers(tmp_path
     assert all(report.data["scheduler"][name]["blocks"] for name in SCHEDULERS)
     assert all(report.data["total"][name] for name in ("spills", "streamed_lists", "squashes"))
     assert "no device_launches under dats" in report.failures
+    report.save(tmp_path)
+    assert load_report(tmp_path) == report
 
 
 def test_a_slice_with_launches_from_the_device(tmp_path):
