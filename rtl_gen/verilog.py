@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from amaranth import Value
 from amaranth.back import rtlil
@@ -74,7 +75,19 @@ def to_netlist(component: wiring.Component, name: str) -> dict[str, Module]:
         (folder / "design.il").write_text(text)
         (folder / "gridloom_ram.v").write_text(_ram())
         run_yosys(_SCRIPT, folder)
-        return read_modules(json.loads((folder / "design.json").read_text()), name)
+        design = json.loads((folder / "design.json").read_text())
+    _add_clock(design["modules"][name])
+    return read_modules(design, name)
+
+
+def _add_clock(top: dict[str, Any]) -> None:
+    """Amaranth gives a design without state neither `clk` nor `rst`."""
+    for port in ("clk", "rst"):
+        if port not in top["ports"]:
+            nets = (bit for net in top["netnames"].values() for bit in net["bits"])
+            bits = [1 + max(net for net in nets if isinstance(net, int))]
+            top["ports"][port] = {"direction": "input", "bits": bits}
+            top["netnames"][port] = {"hide_name": 0, "bits": bits, "attributes": {}}
 
 
 @_without_collector()

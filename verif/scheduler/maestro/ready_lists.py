@@ -4,13 +4,13 @@ from collections import deque
 
 from ....golden.model import Record
 from ....golden.scheduler.maestro import ready_lists as golden
-from ....golden.sets import members_of
+from ....golden.sets import as_set, members_of
 from ....hw.scheduler.maestro.ready_lists import ReadyLists
 from ._bench import MaestroBench
 
 
 class ReadyListsBench(MaestroBench):
-    cycles = 1500
+    cycles = 3000
 
     def make_design(self) -> ReadyLists:
         return ReadyLists(self.case)
@@ -25,7 +25,7 @@ class ReadyListsBench(MaestroBench):
         self._choices = deque([0, 0])
         self._started, self._due, self._favourite = (1 << len(self.slots)) - 1, 0, 0
         self._wakes, self._takes = self.pace([1, 0.5, 0.1, 0.1]), self.pace([1, 1, 1, 0.5])
-        self._preempts = self.pace([0, 0.02, 0.1])
+        self._preempts, self._loyal = self.pace([0, 0.02, 0.1]), self.pace([0.9, 0.9, 0])
         self.drive("started", lambda: self._started)
         self.drive("due", lambda: self._due)
         self.drive("choice", self._choices.popleft)
@@ -65,13 +65,13 @@ class ReadyListsBench(MaestroBench):
         bidder = slot if self.chance(0.05) else self.any_of(members_of(ports.bid))
         self._choices.append(0 if bidder is None else 1 << bidder)
         if self.chance(0.03):
-            self._started = (1 << len(self.slots)) - 1 ^ self.chance(0.5) << slot
+            self._started = as_set(each for each in self.slots if self.chance(0.75))
             self._due = self.chance(0.2) << slot
         if self.chance(1 / (4 * self.ring)):
             self._favourite = slot
 
     def _wake(self) -> Record | None:
-        slot = self._favourite if self.chance(0.85) else self.rng.choice(self.slots)
+        slot = self._favourite if self._loyal() else self.rng.choice(self.slots)
         if len(self._lists[slot]) == self.ring or not self._wakes():
             return None
         return Record(slot=slot, index=self.rng.randrange(self.ring))

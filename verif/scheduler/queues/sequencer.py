@@ -18,7 +18,7 @@ _RUN_CYCLES = 500
 
 class SequencerBench(Bench):
     cases = SEQUENCED
-    cycles = 4000
+    cycles = 8000
 
     def make_design(self) -> Sequencer:
         return Sequencer(self.case)
@@ -142,7 +142,7 @@ class SequencerBench(Bench):
             fields["cycle"] = (self._clock + ahead) % (1 << 32)
         self._flaw = ""
         late = opcode == Opcode.SETUP and self.model.has_admitted
-        if rng.random() < 0.25 and not late and opcode in opcodes_of(self.case):
+        if rng.random() < 0.35 and not late and opcode in opcodes_of(self.case):
             choices, missed = flaws(rng, self.case, fields), self.coverage.missed()
             needed = [name for name in choices if f"a flaw in `{name}`" in missed]
             self._flaw = rng.choice(needed or list(choices))

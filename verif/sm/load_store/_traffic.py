@@ -13,6 +13,7 @@ from ....spec.config import WARP_THREADS, Config
 from ....spec.gpu import WINDOW_BYTES
 from ....spec.isa import PC_BITS, AccessMode, Atomic, Kind, Opcode, Size, Space
 from ..batches import random_bases
+from ..floats import INFINITY, SIGN
 from ..generator import Decks
 from ._sequential import ATOMICS, Sequential
 
@@ -116,6 +117,8 @@ class Traffic:
             word, memory = operands[lane][0] // 4, sequential.memory(beat, lane)
             if beat.opcode % 4 == Space.GLOBAL or word in memory:
                 b[lane] = memory[word] if compares and rng.random() < 0.5 else b[lane]
+                if beat.opcode in ATOMICS and beat.mode >= Atomic.FADD and rng.random() < 0.7:
+                    c[lane] = self._addend(memory[word])
             elif beat.opcode == Opcode.ST_LOCAL and 4 * word < self._config.local_per_thread:
                 beat = beat.but(lanes=beat.lanes & ~(bool(beat.mode % 4) << lane))
             elif reads and 4 * word < self._limit(beat):  # what it would read is left open
@@ -124,7 +127,12 @@ class Traffic:
         taken = {target for warp, target in sequential.awaited if warp == beat.warp}
         targets = (rng.getrandbits(self._layouts.row_bits) for _ in range(20))
         target = next((target for target in targets if target not in taken), None)
-        return beat.but(b=joined(b), target=target or 0, lanes=beat.lanes * (target is not None))
+        beat = beat.but(b=joined(b), c=joined(c))
+        return beat.but(target=target or 0, lanes=beat.lanes * (target is not None))
+
+    def _addend(self, old: int) -> int:
+        """A subnormal, which shows whether the sum is flushed, or one that makes way for that."""
+        return old ^ SIGN if old & INFINITY else self._rng.getrandbits(23)
 
     def _word(self) -> int:
         return self._rng.choice(_WORDS) if self._rng.random() < 0.3 else self._rng.getrandbits(32)
