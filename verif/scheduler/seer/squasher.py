@@ -83,7 +83,8 @@ class Squasher:
         if not self._ledger and not self._fault:
             raise CheckError(f"a block of launch {block.launch:#x} is speculative without a guess")
         self._early.add(block.tag)
-        if self._rng.random() < self._failures:
+        # Without a ledger the run has been given up, and a squash could outlast the restart.
+        if self._ledger and self._rng.random() < self._failures:
             first = BEFORE in self._bench.coverage.missed()
             when = BEFORE if first else self._rng.choice([BEFORE, BEFORE, AFTER, LATE, LATE])
             self._doomed[block.tag] = Record(when=when, end=self._bench.now + self._duration())
