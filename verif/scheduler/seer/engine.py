@@ -37,7 +37,7 @@ class SeerEngineBench(SeerBench):
         self._safe: set[int] = set()
         self._running: dict[int, Record] = {}
         self._free_at = dict.fromkeys(self.tags, 0)
-        self._weights_at = self._lines = self._moved_at = 0
+        self._weights_at, self._lines, self._moved_at = 0, 0, self.now
         self._bold = True
         self.sweep(max(LEAST_SWEEP, len(self.tags)))
         self._duration = self.latency([3, 40, 80 + 4 * len(self.tags)])
