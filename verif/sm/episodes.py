@@ -55,6 +55,10 @@ class _Attempt:
     wrote: bool = False
 
 
+_SHARE = 0.4
+"""Of the batches, while both sides or neither have points to reach."""
+
+
 class Episodes:
     """Drives `commit` and `written`, after `block`. Call `step` in each cycle."""
 
@@ -98,13 +102,14 @@ class Episodes:
         self._bench.drive("commit", self._commit)
 
     def gamble(self, bases: Record) -> Gamble | None:
-        """The next batch, while a cover point needs one, and then half of the time."""
+        """The next batch, at times. A rare point of either side must not starve the other's."""
         rng, missed = self._rng, self._bench.coverage.missed()
         self._patient = bool(set(missed) & set(_HAZARDS) - set(DOOMS)) and rng.random() < 0.8
         staggering = 0.6 if _USED in missed or _ORPHAN in missed else 0.1
         self._staggered = not self._patient and rng.random() < staggering
         self._swamped = rng.random() < (0.5 if _OVERFLOW in missed else 0.1)
-        if not {*POINTS, *_OWN_POINTS} & set(missed) and (missed or rng.random() < 0.5):
+        ours = [point in POINTS or point in _OWN_POINTS for point in missed]
+        if rng.random() >= (_SHARE if any(ours) != all(ours) else any(ours)):
             return None
         needed = sorted({_HAZARDS[point] for point in missed if point in _HAZARDS})
         hazards = [*rng.sample(needed, len(needed)), *rng.sample(HAZARDS, 2)][:2]

@@ -9,11 +9,15 @@ from ...spec.isa import ZERO, Atomic, Opcode, Size, Special
 from .launches import Launch
 from .writer import Writer, register, special
 
+_BEYOND = [f"a register too many as {field}" for field in "dabc"]
 FAULTS: Mapping[str, Fault] = {
     "an unknown opcode": Fault.ILLEGAL_INSTRUCTION,
     "code that was never loaded": Fault.ILLEGAL_INSTRUCTION,
-    "a register too many": Fault.ILLEGAL_INSTRUCTION,
-    "an unknown mode or special": Fault.ILLEGAL_INSTRUCTION,
+    **dict.fromkeys(_BEYOND, Fault.ILLEGAL_INSTRUCTION),
+    "a register far too high": Fault.ILLEGAL_INSTRUCTION,
+    "an unknown special": Fault.ILLEGAL_INSTRUCTION,
+    "an unknown atomic": Fault.ILLEGAL_INSTRUCTION,
+    "an unknown size": Fault.ILLEGAL_INSTRUCTION,
     "a wild global address": Fault.WILD_ADDRESS,
     "a wild local address": Fault.WILD_ADDRESS,
     "a wild shared address": Fault.WILD_ADDRESS,
@@ -35,20 +39,20 @@ def spoil(name: str, code: Writer, launch: Launch, config: Config, settings: Rec
             code.emit(rng.choice(sorted(set(range(128)) - set(Opcode))), code.address)
         case "code that was never loaded":
             code.emit(0)
-        case "a register too many":
-            beyond = rng.choice([launch.registers, rng.randrange(launch.registers, ZERO)])
-            fields = [ZERO, ZERO, ZERO, beyond]
-            rng.shuffle(fields)
-            d, a, b, c = fields
-            code.emit(rng.choice([o for o in Opcode if o != Opcode.JOIN]), d, a, register(b), c)
-        case "an unknown mode or special":
-            if (
-                opcode := rng.choice([Opcode.OR, Opcode.ATOM_SHARED, Opcode.ST_LOCAL])
-            ) == Opcode.OR:
-                code.emit(opcode, b=special(rng.randrange(len(Special), 64)))
-            else:
-                modes = [3, 31] if opcode == Opcode.ST_LOCAL else [len(Atomic), 16, 31]
-                code.emit(opcode, mode=rng.choice(modes))
+        case _ if name in _BEYOND:
+            _name_register(code, _BEYOND.index(name), launch.registers)
+        case "a register far too high":
+            _name_register(code, rng.randrange(4), rng.randrange(launch.registers, ZERO))
+        case "an unknown special":
+            code.emit(
+                Opcode.OR, b=special(rng.choice([len(Special), rng.randrange(len(Special), 64)]))
+            )
+        case "an unknown atomic":
+            opcode = rng.choice([Opcode.ATOM_SHARED, Opcode.ATOM_GLOBAL])
+            code.emit(opcode, mode=rng.choice([len(Atomic), 16, 31]))
+        case "an unknown size":
+            sized = [opcode for opcode in Opcode if opcode.name.startswith(("LD", "ST"))]
+            code.emit(rng.choice(sized), mode=rng.choice([3, 31]))
         case "a wild global address":
             below, above = (
                 settings.data_first & -WINDOW_BYTES,
@@ -82,3 +86,9 @@ def spoil(name: str, code: Writer, launch: Launch, config: Config, settings: Rec
                 choices.append({"shared_pages": 256})
             launch.spoiled = rng.choice(choices)
     return {0 if launch.spoiled else first}
+
+
+def _name_register(code: Writer, field: int, number: int) -> None:
+    """An instruction with this register as its d, a, b or c."""
+    d, a, b, c = (number if each == field else ZERO for each in range(4))
+    code.emit(code.rng.choice([o for o in Opcode if o != Opcode.JOIN]), d, a, register(b), c)

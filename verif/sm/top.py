@@ -28,7 +28,6 @@ from .tangles import Tangle
 
 _PATIENCE = 50_000
 _SPECULATION_CYCLES = 40_000
-"""Speculation goes first, and a run on a user's configuration must get past it to the faults."""
 _AFTER_A_FAULT = 25
 _TANGLE = "a tangle of control instructions"
 _REPLACED = "other code at the same addresses"
