@@ -83,6 +83,7 @@ class _CrowdGenerator(Generator):
         self.settle()
         self.emit(Opcode.AND, self.address, self.thread, WARP_THREADS // 2)
         with self.skipped(self._draw((Opcode.BZ, Opcode.BNZ)), self.address):
+            self.emit(Opcode.JOIN)  # of half a warp, which is therefore issued
             self.emit(opcode)
             self.emit(Opcode.BZ, b=self.pc + 2)
         self.emit(opcode)
