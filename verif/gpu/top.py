@@ -26,6 +26,7 @@ from .attempts import FAULTED, RESTARTED
 from .link import Link
 from .nest_runs import ABORT_WAIT, NestRuns, is_suspended
 from .software import GpuSoftware
+from .tours import TOUR, Tour
 from .workloads import image_of, schedulers_of
 
 _PATIENCE = 100_000
@@ -78,6 +79,7 @@ class GpuBench(Bench):
         for ending in _ENDINGS:
             self.cover(f"ends in {ending}")
         self.cover("a run after a restart")
+        self.cover(TOUR)
         self._nests = NestRuns(self) if self.case.device_slots else None
         self.cycles = GpuBench.cycles + _NEST_CYCLES * bool(self._nests)
         self.cycles += _SEER_CYCLES * bool(self._link.attempts)
@@ -150,17 +152,7 @@ class GpuBench(Bench):
         attempts = self._link.attempts
         faults = [name for name, status in FAULTS.items() if status.name == ending]
         speculates = attempts is not None and attempts.are_wanted(ending)
-        batch = Batch(
-            rng,
-            self.case,
-            self._decks,
-            self._bases,
-            launches=1 + speculates if ending else 3,
-            pieces=3 if self._runs and not ending else 1,
-            warps=(1, 2, 1, 3) if self._runs else (1, 1, 2),
-            chained=True,
-            fault=rng.choice(faults) if faults else None,
-        )
+        batch = self._batch(ending, rng.choice(faults) if faults else None, speculates)
         untried = [
             s for s in schedulers_of(self.case) if not self.coverage.hits[f"a run under {s}"]
         ]
@@ -203,7 +195,23 @@ class GpuBench(Bench):
             await software.check_speculation(attempts.speculated, attempts.squashes)
         await software.check_activity(self._instructions)
         self.hit(f"a run under {scheduler}")
+        if isinstance(batch, Tour):
+            self.hit(TOUR)
         return True
+
+    def _batch(self, ending: str | None, fault: str | None, speculates: bool) -> Batch:
+        common = self.rng, self.case, self._decks, self._bases
+        ordinary = bool(self._runs) and not ending
+        if ordinary and not speculates and TOUR in self.coverage.missed():
+            return Tour(*common)
+        return Batch(
+            *common,
+            launches=1 + speculates if ending else 3,
+            pieces=3 if ordinary else 1,
+            warps=(1, 2, 1, 3) if self._runs else (1, 1, 2),
+            chained=True,
+            fault=fault,
+        )
 
     async def _play_nest(self, nests: NestRuns, goal: str, dut: Any) -> bool:
         """The same, for kernels that launch one another."""
