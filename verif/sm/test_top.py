@@ -14,6 +14,7 @@ def test_lock_step(case, tmp_path):
 
 def test_one_batch_that_speculates(tmp_path):
     config = bench_of("sm").cases["seer"]
-    outcome = run_job(Job("sm", config=config, length=0.01), tmp_path)
+    begins_with_one = Job("sm", config=config, length=0.01, seed=5)
+    outcome = run_job(begins_with_one, tmp_path)
     assert outcome.passed, outcome.report()
     assert "a squashed block runs again" in outcome.hits
