@@ -116,3 +116,24 @@ def test_each_operator_computes_what_amaranth_does(shell, tmp_path):
 def test_an_operator_that_has_no_verilog_is_named():
     with pytest.raises(ToolError, match=r"\$div"):
         to_verilog(Operators(divide=True), "unit")
+
+
+class Inverter(wiring.Component):
+    a: In(3)
+    result: Out(3)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.comb += self.result.eq(~self.a)
+        return m
+
+
+def test_a_design_without_state_has_a_clock_and_a_reset_that_do_nothing(shell, tmp_path):
+    (tmp_path / "unit.v").write_text(to_verilog(Inverter(), "unit"))
+    (tmp_path / "bench.v").write_text("""
+        module bench;
+          wire [2:0] result;
+          unit u(.clk(1'bx), .rst(1'bx), .a(3'd6), .result(result));
+          initial #1 if (result === 3'd1) $display("PASS");
+        endmodule""")
+    assert "PASS" in shell("iverilog bench.v unit.v && vvp -n a.out", tmp_path)

@@ -1,6 +1,7 @@
 """What the scheduler and the launches ahead are to an SM that speculates, in its bench."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...golden.model import Record
@@ -55,8 +56,12 @@ class _Attempt:
     wrote: bool = False
 
 
-_SHARE = 0.4
-"""Of the batches, while both sides or neither have points to reach."""
+def _share(missed: Sequence[str]) -> float:
+    """Of the batches that speculate. A rare point of either side must not starve the other's."""
+    ours = sum(point in POINTS or point in _OWN_POINTS for point in missed)
+    if not missed or 0 < ours < len(missed):
+        return 0.4
+    return 1 if ours else 0
 
 
 class Episodes:
@@ -102,14 +107,13 @@ class Episodes:
         self._bench.drive("commit", self._commit)
 
     def gamble(self, bases: Record) -> Gamble | None:
-        """The next batch, at times. A rare point of either side must not starve the other's."""
+        """The next batch, at times."""
         rng, missed = self._rng, self._bench.coverage.missed()
         self._patient = bool(set(missed) & set(_HAZARDS) - set(DOOMS)) and rng.random() < 0.8
         staggering = 0.6 if _USED in missed or _ORPHAN in missed else 0.1
         self._staggered = not self._patient and rng.random() < staggering
         self._swamped = rng.random() < (0.5 if _OVERFLOW in missed else 0.1)
-        ours = [point in POINTS or point in _OWN_POINTS for point in missed]
-        if rng.random() >= (_SHARE if any(ours) != all(ours) else any(ours)):
+        if rng.random() >= _share(missed):
             return None
         needed = sorted({_HAZARDS[point] for point in missed if point in _HAZARDS})
         hazards = [*rng.sample(needed, len(needed)), *rng.sample(HAZARDS, 2)][:2]

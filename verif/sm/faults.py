@@ -7,7 +7,7 @@ from ...spec.config import WARP_THREADS, Config
 from ...spec.gpu import WINDOW_BYTES, Fault
 from ...spec.isa import ZERO, Atomic, Opcode, Size, Special
 from .launches import Launch
-from .writer import Writer, register, special
+from .writer import SIZED, Writer, register, special
 
 _BEYOND = [f"a register too many as {field}" for field in "dabc"]
 FAULTS: Mapping[str, Fault] = {
@@ -51,8 +51,7 @@ def spoil(name: str, code: Writer, launch: Launch, config: Config, settings: Rec
             opcode = rng.choice([Opcode.ATOM_SHARED, Opcode.ATOM_GLOBAL])
             code.emit(opcode, mode=rng.choice([len(Atomic), 16, 31]))
         case "an unknown size":
-            sized = [opcode for opcode in Opcode if opcode.name.startswith(("LD", "ST"))]
-            code.emit(rng.choice(sized), mode=rng.choice([3, 31]))
+            code.emit(rng.choice(SIZED), mode=rng.choice([3, 31]))
         case "a wild global address":
             below, above = (
                 settings.data_first & -WINDOW_BYTES,

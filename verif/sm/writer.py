@@ -12,6 +12,8 @@ Operand = tuple[Source, int]
 _VALUES = 4
 REGISTERS = 7 + _VALUES
 """The least that a program needs."""
+SIZED = [opcode for opcode in Opcode if opcode.name.startswith(("LD", "ST"))]
+"""The opcodes whose mode holds a size."""
 
 
 def register(number: int) -> Operand:

@@ -11,8 +11,7 @@ from ....golden.sm.load_store.passes import Pass
 from ....spec.gpu import Fault
 from ....spec.isa import Atomic, Opcode, Size, Space
 from ...lockstep import Bench
-
-_SIZED = [opcode for opcode in Opcode if opcode.name.startswith(("LD", "ST"))]
+from ..writer import SIZED
 
 
 def _found(holds: Callable[[Pass], object]) -> Callable[[LoadStore], object]:
@@ -94,7 +93,7 @@ def cover_load_store(bench: Bench) -> None:
     )
     for space in (Space.GLOBAL, Space.LOCAL, Space.SHARED):
         bench.cover(f"a wild {space.name.lower()} address")
-    for opcode, size in product(_SIZED, Size):
+    for opcode, size in product(SIZED, Size):
         bench.cover(f"{opcode.name} of a {size.name.lower()}")
     for name in (*(f"the atomic {atomic.name}" for atomic in Atomic), "SHFL_GET", "ATOM_SHARED"):
         bench.cover(name)
@@ -107,7 +106,7 @@ def see_pass(bench: Bench, leaving: Pass) -> None:
         bench.hit(f"a wild {leaving.access.space.name.lower()} address")
     if leaving.status:
         return
-    if beat.opcode in _SIZED:
+    if beat.opcode in SIZED:
         bench.hit(f"{beat.opcode.name} of a {Size(beat.mode % 4).name.lower()}")
     if leaving.access.atomic:
         bench.hit(f"the atomic {Atomic(beat.mode).name}")
