@@ -17,6 +17,7 @@ def tools(action: str | None, if_missing: bool) -> None:
     from ..host.cuda import include_folder, require_nvcc
     from ..host.native.cache import cache_folder
     from ..host.native.programs import require_compiler
+    from ..host.native.sources import ROOT
     from ..sim import tools
     from ..sim.conda import tools_folder
 
@@ -37,5 +38,5 @@ def tools(action: str | None, if_missing: bool) -> None:
         except ToolError as missing:
             rows.append((name, str(missing)))
     rows += [("Tools folder", str(tools_folder())), ("Build cache", str(cache_folder()))]
-    rows.append(("CUDA headers", str(include_folder())))
+    rows += [("CUDA headers", str(include_folder())), ("Examples", str(ROOT / "examples"))]
     say_table(rows, text_columns=2)

@@ -166,6 +166,7 @@ def test_tools_shows_what_was_found_and_what_to_do(gridloom):
     assert "Verilator        5." in gridloom("tools install --if-missing").stdout
     bare = gridloom("tools", PATH="", GRIDLOOM_TOOLS="none").stdout
     assert bare.count("run `gridloom tools install`") == 2
+    assert Path(bare.partition("Examples ")[2].strip(), "cuda/stencil.cu").is_file()
 
 
 def test_version(gridloom):

@@ -41,8 +41,7 @@ class Workplace:
 
     def simulate(self, show: Callable[[int], None], *, waves: bool = False) -> Outcome:
         """Run it once, calling `show` with the cycle from time to time."""
-
-        progress = self.path / PROGRESS_FILE
+        progress, self._cycles = self.path / PROGRESS_FILE, 0
         progress.unlink(missing_ok=True)
 
         def pulse() -> tuple[int, bool]:

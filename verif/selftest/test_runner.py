@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ from gridloom.verif.lockstep.ports import describe
 from gridloom.verif.lockstep.runner import generated_verilog
 from gridloom.verif.lockstep.units import bench_for
 from gridloom.verif.lockstep.values import differences
+from gridloom.verif.lockstep.workplace import PROGRESS_FILE, Workplace
 
 JOB = Job("fifo", "tiny")
 READ = r"if \(read\) read_data <= words\[read_address\];"
@@ -72,6 +74,15 @@ def test_a_failure_is_reported_even_if_its_waveform_cannot_be_kept(edited, tmp_p
     (tmp_path / "fifo-tiny-1.fst").mkdir()
     outcome = edited(READ, "read_data <= 0;")
     assert "port o_payload" in outcome.failure and "no waveform in" in outcome.failure
+
+
+def test_the_progress_of_a_second_simulation_starts_from_nothing(tmp_path):
+    stops = SimpleNamespace(command=lambda *_: ["sh", "-c", f"sleep 0.2; echo 7 >{PROGRESS_FILE}"])
+    folder = Workplace(tmp_path, JOB, stops, patience=10)
+    for _ in range(2):
+        shown = []
+        folder.simulate(shown.append)
+        assert (shown[0], shown[-1]) == (0, 7)
 
 
 def test_an_output_that_the_model_lacks_is_an_error():
