@@ -26,12 +26,14 @@ LEFT_OUT = {
     r"^gridloom synth ": "`make bench-silicon` runs each target",
     r"^gridloom verify$": "`make verify` does",
 }
+# What the manual shows as failing a check, and the words of that failure.
+FAILING = {"hazards=adjacent_raw": "its real accesses need it to wait"}
 SPMV = "examples/studies/seer/spmv.cu"
 # The files that a page takes its reader to have, and commands that make them.
 OWN_FILES = {
     "graph.csv": "cp examples/cholesky.csv graph.csv",
     "launches.toml": "cp examples/streams.toml launches.toml",
-    "app.cu": "cp examples/cuda/stencil.cu app.cu",
+    "app.cu": "cp examples/cuda/stencil.cu app.cu; cp examples/cuda/example.h .",
     "util.c": "mkdir include; echo 'int one(void) { return 1; }' > util.c",
     "a.ptx": "nvcc -ptx examples/fusion/gelu.cu -o a.ptx",
     "b.ptx": "nvcc -ptx examples/fusion/harris.cu -o b.ptx",
@@ -95,6 +97,7 @@ def shell(tmp_path):
     """Runs a line in a folder that has the examples, and gives what it printed."""
     for name in ("examples", "host"):
         (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / ".venv").symlink_to(sys.prefix)
     for name, (page, language) in SHOWN_FILES.items():
         (tmp_path / name).write_text(blocks(page, language)[0])
     folders = [Path(sys.executable).parent, find_nvcc().path.parent, os.environ["PATH"]]
@@ -102,7 +105,9 @@ def shell(tmp_path):
 
     def run(line):
         done = subprocess.run(line, shell=True, cwd=tmp_path, env=env, capture_output=True)
-        assert done.returncode == 0, f"{line}\n{(done.stdout + done.stderr).decode()[-3000:]}"
+        said = (done.stdout + done.stderr).decode()
+        failure = next((words for part, words in FAILING.items() if part in line), "")
+        assert done.returncode == bool(failure) and failure in said, f"{line}\n{said[-3000:]}"
         return done.stdout.decode()
 
     yield run
