@@ -71,7 +71,7 @@ def run_ecp5(
 ) -> Synthesis:
     nextpnr = find_nextpnr()
     netlist = map_ecp5(design, work)
-    pin_block_rams(work / "netlist.json")
+    pin_block_rams(work / "netlist.json", design.top)
     units = netlist.tally(lambda cell: _COSTS.get(cell.type, {}))
     totals = {"luts": 0, "block_rams": 0} | units.pop("")
 

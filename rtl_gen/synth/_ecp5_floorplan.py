@@ -1,8 +1,7 @@
-"""Where the SMs' block RAMs go on the LFE5U-85F.
+"""Where the block RAMs go on the LFE5U-85F. The logic follows its RAMs.
 
-Left to itself, nextpnr mingles the SMs and scatters their block RAMs along the middle row, whose
-wires then cannot be routed. So each SM gets one side of the chip, with its register file between
-two rows of multipliers, and its load-store unit below. The logic follows its RAMs.
+Left to itself, nextpnr scatters them over the chip, far from what reads them, and overloads the
+wires of the middle row.
 """
 
 import json
@@ -16,11 +15,58 @@ _COLUMNS = [
     (first + 2 * n, n) for first in (*range(4, 59, 9), *range(69, 115, 9)) for n in range(4)
 ]
 _SIDES = (_COLUMNS[:26], _COLUMNS[:25:-1])
+
+# The scheduler's units by row and side, from the middle outwards. Data flows up the chip: what
+# memory fills is in row 82, the loop from a retirement to a ready block in row 70, and the blocks'
+# descriptions in row 46. DATS is on the left, and the tag table between the engines.
+_SCHEDULER = {
+    (46, 0): ["dats.graph_buffer.local_nodes", "dats.level_gate"],
+    (46, 1): ["maestro.block_table", "maestro.block_scanner", "queues.launch_counters"],
+    (70, 0): [
+        "tag_table.blocks",
+        "tag_table.free",
+        "dats.node_states",
+        "dats.pending_updates",
+        "dats.graph_buffer.window",
+        "dats.list_streamer.lists",
+        "dats.spill_unit.order",
+        "dats.spill_unit.totals",
+    ],
+    (70, 1): [
+        "tag_table.turns",
+        "maestro.backlog",
+        "maestro.dependency_lists",
+        "maestro.parent_counters",
+        "maestro.ready_lists",
+        "maestro.counter_cache",
+        "maestro.list_fetcher.bursts",
+        "maestro.list_fetcher.notes",
+        "maestro.list_fetcher.prefetches",
+    ],
+    (82, 0): [
+        "dats.graph_buffer.local_edges",
+        "dats.list_streamer.reader",
+        "dats.node_insertion",
+        "dats.spill_unit.reads",
+    ],
+    (82, 1): ["maestro.list_fetcher.answers", "queues.command_fetcher"],
+}
+# An SM's register file is between two rows of multipliers, and its load-store unit below.
 _ROWS = {"operands": 22, "load_store": 46}
 
 
-def floorplan(block_rams: Iterable[str]) -> dict[str, str]:
-    """The sites of some of these cells. None has one unless the plan has room for all the SMs."""
+def scheduler_floorplan(block_rams: Iterable[str]) -> dict[str, str]:
+    """The sites of some of these cells. Those of other units, or past a row's end, have none."""
+    cells, sites = sorted(block_rams), {}
+    for (row, side), units in _SCHEDULER.items():
+        names = (name for unit in units for name in cells if f".core.{unit}." in name)
+        for name, (x, n) in zip(names, reversed(_SIDES[side]), strict=False):
+            sites[name] = f"X{x}/Y{row}/EBR{n}"
+    return sites
+
+
+def gpu_floorplan(block_rams: Iterable[str]) -> dict[str, str]:
+    """Each SM gets a side of the chip. No cell has a site unless there is room for all the SMs."""
     units: dict[tuple[int, str], list[str]] = defaultdict(list)
     for name in sorted(block_rams):
         if found := re.search(rf"\.sm(\d+)\.({'|'.join(_ROWS)})\.", name):
@@ -34,8 +80,9 @@ def floorplan(block_rams: Iterable[str]) -> dict[str, str]:
     return sites
 
 
-def pin_block_rams(netlist: Path) -> None:
-    """Add the floorplan to Yosys's JSON."""
+def pin_block_rams(netlist: Path, top: str) -> None:
+    """Add the floorplan of that top to Yosys's JSON."""
+    floorplan = gpu_floorplan if top == "gridloom_gpu" else scheduler_floorplan
     design = json.loads(netlist.read_text())
     cells = {n: c for module in design["modules"].values() for n, c in module["cells"].items()}
     sites = floorplan(name for name, cell in cells.items() if cell["type"] == "DP16KD")
