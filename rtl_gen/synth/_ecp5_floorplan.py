@@ -20,8 +20,15 @@ _SIDES = (_COLUMNS[:26], _COLUMNS[:25:-1])
 # memory fills is in row 82, the loop from a retirement to a ready block in row 70, and the blocks'
 # descriptions in row 46. DATS is on the left, and the tag table between the engines.
 _SCHEDULER = {
+    (22, 0): ["seer.attempt_table"],
+    (22, 1): ["seer.judge", "seer.history"],
     (46, 0): ["dats.graph_buffer.local_nodes", "dats.level_gate"],
-    (46, 1): ["maestro.block_table", "maestro.block_scanner", "queues.launch_counters"],
+    (46, 1): [
+        "maestro.block_table",
+        "maestro.block_scanner",
+        "queues.launch_counters",
+        "launcher.family_table",
+    ],
     (70, 0): [
         "tag_table.blocks",
         "tag_table.free",
@@ -34,6 +41,7 @@ _SCHEDULER = {
     ],
     (70, 1): [
         "tag_table.turns",
+        "launcher.running_blocks",
         "maestro.backlog",
         "maestro.dependency_lists",
         "maestro.parent_counters",
@@ -42,6 +50,7 @@ _SCHEDULER = {
         "maestro.list_fetcher.bursts",
         "maestro.list_fetcher.notes",
         "maestro.list_fetcher.prefetches",
+        "launcher.block_tally",
     ],
     (82, 0): [
         "dats.graph_buffer.local_edges",
@@ -49,7 +58,7 @@ _SCHEDULER = {
         "dats.node_insertion",
         "dats.spill_unit.reads",
     ],
-    (82, 1): ["maestro.list_fetcher.answers", "queues.command_fetcher"],
+    (82, 1): ["maestro.list_fetcher.answers", "queues.command_fetcher", "launcher.grid_starter"],
 }
 # An SM's register file is between two rows of multipliers, and its load-store unit below.
 _ROWS = {"operands": 22, "load_store": 46}

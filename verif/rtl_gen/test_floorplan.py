@@ -84,7 +84,7 @@ def test_it_knows_the_names_in_the_gpu(kits, tmp_path):
 
 
 def test_it_knows_the_names_in_the_scheduler(kits, tmp_path):
-    sites = pinned(kits("default"), "gridloom_scheduler", tmp_path)
+    sites = pinned(kits("seer_launcher"), "gridloom_scheduler", tmp_path)
     for (row, _), units in _SCHEDULER.items():
         for unit in units:
             own = [site for ram, site in sites.items() if f"{ram}.".startswith(f"core.{unit}.")]
