@@ -46,9 +46,12 @@ test-slow: simulators nvcc
 	$(BIN)/pytest --numprocesses $(JOBS) --dist worksteal -m slow
 
 # Every bench for longer, on three seeds, under both simulators.
+VERIFY := $(foreach seed,2 3 4,verify-icarus-$(seed) verify-verilator-$(seed))
 verify: simulators
-	for seed in 2 3 4; do for simulator in icarus verilator; do \
-		$(BIN)/gridloom verify --length 3 --seed $$seed --simulator $$simulator || exit; done; done
+	$(MAKE) --jobs $(JOBS) --keep-going --assume-old simulators $(VERIFY)
+verify-%: simulators
+	$(BIN)/gridloom verify --length 3 --out out/verify/$* \
+		--simulator $(word 1,$(subst -, ,$*)) --seed $(word 2,$(subst -, ,$*))
 
 # The evidence in docs/signoff.md. `make signoff-PART` runs one part.
 SEED ?= 1
