@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ...host.cuda import ProgramOptions
 from ...host.cuda.operations import Capture
 from ...host.inputs import Input, input_files, is_program, read_input
+from ...host.native.sources import ROOT
 from ...host.output_file import check_output
 from ...host.seer import load_weights, write_weights
 from ...spec.config import PRESETS, Config
@@ -24,7 +25,7 @@ from ...spec.workload import Workload
 from ._episodes import Policy, Program, Query
 from ._fit import fit
 
-_TRAINING_SET = Path(__file__).parents[2] / "examples" / "studies" / "seer" / "training.toml"
+_TRAINING_SET = ROOT / "examples" / "studies" / "seer" / "training.toml"
 _ROUNDS = 5
 _EXPLORATION = 0.01
 """How often a query that the weights call unsafe is called safe, to see what follows."""

@@ -1,11 +1,12 @@
 """What the studies' programs did on an H100."""
 
 import csv
-from pathlib import Path
 from typing import Any
 
+from ...host.native.sources import ROOT
+
 CYCLES_PER_US = 1980
-_STUDIES = Path(__file__).parents[2] / "examples/studies"
+_STUDIES = ROOT / "examples/studies"
 
 
 def read_rows(name: str) -> list[dict[str, Any]]:

@@ -5,7 +5,8 @@ import os
 from functools import cache
 from pathlib import Path
 
-_ROOT = Path(__file__).parents[2]
+from ...host.native.sources import ROOT
+
 _FOLDERS = ("spec", "hw", "golden", "host", "rtl_gen", "sim")
 # What only presents results. A study's `measure` has a key of its own.
 _IGNORED = ("__pycache__", "studies", "report", "page")
@@ -31,9 +32,9 @@ def code_digest(*folders: str) -> str:
     """Of Gridloom's own files: by default, all that can change a result."""
     files = []
     for folder in folders or _FOLDERS:
-        for parent, children, names in os.walk(_ROOT / folder):
+        for parent, children, names in os.walk(ROOT / folder):
             children[:] = [name for name in children if name not in _IGNORED]
             files += [Path(parent, name) for name in names if name[0] != "." and name[-1] != "~"]
     return digest(
-        *((path.relative_to(_ROOT).as_posix(), file_digest(path)) for path in sorted(files))
+        *((path.relative_to(ROOT).as_posix(), file_digest(path)) for path in sorted(files))
     )

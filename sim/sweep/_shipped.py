@@ -5,9 +5,10 @@ import shutil
 import tomllib
 from pathlib import Path
 
+from ...host.native.sources import ROOT
 from ...spec.errors import InputError
 
-_EXAMPLES = Path(__file__).parents[2] / "examples"
+_EXAMPLES = ROOT / "examples"
 _STUDIES = _EXAMPLES / "studies"
 
 
