@@ -10,6 +10,7 @@ from ...hw.sm.layouts import LINE_WRITE
 from ..sm.machines import NARROW, WIDE, GpuPartBench
 
 _RESPONSES = (OKAY,) * 12 + (1, SLVERR, DECERR)
+_IDLE = "idle again"
 
 
 class InterconnectBench(GpuPartBench):
@@ -27,7 +28,8 @@ class InterconnectBench(GpuPartBench):
         self._owed: dict[str, dict[int, deque[bool]]] = {"r": {}, "b": {}}
         """For each ID, whether each response that is due is a burst's last."""
         self._answering = self.pace([1, 1, 1, 0.3])
-        self.drive("halt", self.pace([0, 0, 1], 60))
+        halting = self.pace([0, 0, 1], 60)
+        self.drive("halt", lambda: halting() or self._must_drain())
         self.source("scheduler_ar", lambda: self._address(rng.randint(1, 8)), rates=(0, 0.02))
         self.source("scheduler_aw", lambda: self._address(1), rates=(0, 0.1, 1))
         self.source("scheduler_w", self._data, rates=(0, 0.1, 1))
@@ -49,7 +51,7 @@ class InterconnectBench(GpuPartBench):
             "the scheduler's AW waits for its W", lambda m: m.scheduler_aw and not m.scheduler_w
         )
         self.cover("halt holds up an SM", lambda m: m.halt and any(m.sms_write))
-        self.cover("idle again", lambda m: m.idle and m.now > 200)
+        self.cover(_IDLE, lambda m: m.idle and m.now > 200)
         self.cover("an SM's read fails", lambda m: m.read_failed and m.read_for_sm)
         self.cover("an SM's write fails", lambda m: m.write_failed and any(m.sms_landed))
         self.cover("a stray beat", lambda m: m.read_failed and not m.read_for_sm)
@@ -64,6 +66,10 @@ class InterconnectBench(GpuPartBench):
             self._owed["b"].setdefault(ports.write_queue.o.aw.id, deque()).append(True)
         for_sms = (owed for of in self._owed.values() for n, owed in of.items() if n >= 16)
         self.require(not ports.idle or not any(for_sms), "it is idle while an SM is owed an answer")
+
+    def _must_drain(self) -> bool:
+        """Requests can outrun the answers for good, so an overdue run halts until it is idle."""
+        return self.now > self.cycles and not self.coverage.hits[_IDLE]
 
     def _address(self, beats: int) -> Record:
         ids = range(golden.FIRST_SM_ID)

@@ -15,6 +15,8 @@ from ...spec.errors import CheckError
 from .coverage import Coverage
 from .stimulus import LATENCIES, PHASE, RATES, Delay, Latency, Pace, Source
 
+OVERTIME = 40
+
 
 class Bench(ABC):
     """A subclass names its unit's two halves, and declares the rest in `setup`."""
@@ -22,7 +24,7 @@ class Bench(ABC):
     cases: ClassVar[Mapping[str, Config | Record]]
     """What the unit is built from, by name. A user's `Config` takes the place of `Config` cases."""
     cycles = 2000
-    """The length of a run. It goes on, for up to ten times as long, to reach its cover points."""
+    """The length of a run. It goes on, for up to `OVERTIME` times as long, to reach its points."""
 
     def __init__(self, case: Any, seed: int = 0) -> None:
         self.case = case

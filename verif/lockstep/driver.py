@@ -13,7 +13,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, Timer
 
 from ...spec.errors import CheckError
-from .bench import Bench
+from .bench import OVERTIME, Bench
 from .job import MISMATCH, Job, Outcome
 from .ports import Wire, describe
 from .recording import Recorder
@@ -22,7 +22,6 @@ from .values import decode, differences, encode, unknowns
 from .workplace import JOB_FILE, OUTCOME_FILE, PROGRESS_FILE
 
 _PERIOD_NS = 10
-_OVERTIME = 10
 _SHOWN_DIFFERENCES = 8
 _UNBROKEN_LENGTH = 2
 _CYCLES_TO_A_RESET = 60
@@ -157,7 +156,7 @@ class _Run:
         worked, planned = bench.now - bench.lead_in, bench.cycles * self.job.length
         if worked < planned or not bench.may_end():
             return False
-        limit = 2 * planned if self.job.config else max(planned, _OVERTIME * bench.cycles)
+        limit = 2 * planned if self.job.config else max(planned, OVERTIME * bench.cycles)
         return worked >= limit or not bench.coverage.missed()
 
     async def _guarded(self, script: Coroutine[Any, Any, None]) -> None:
