@@ -31,7 +31,12 @@ def missed_points(unit, case, seed):
 
 @pytest.mark.parametrize(
     ("unit", "case", "seed"),
-    [("interconnect", "wide", 2), ("interconnect", "wide", 10), ("seer", "ordinary", 8)],
+    [
+        ("interconnect", "wide", 2),
+        ("interconnect", "wide", 10),
+        ("load_store", "small", 2),
+        ("seer", "ordinary", 8),
+    ],
 )
 def test_an_unlucky_seed_reaches_every_point(unit, case, seed):
     assert missed_points(unit, case, seed) == []

@@ -13,11 +13,11 @@ from ._traffic import Traffic
 
 _MIXED = ("any", "any", "any", "global", "global", "near", "near and far")
 _FLOODS = {
-    "stores": "512 writes are under way",
-    "loads": "the far queue is full",
-    "strong": "the lock is given up after 64 passes",
+    "stores": {"512 writes are under way"},
+    "loads": {"the far queue is full", "every line is reserved"},
+    "strong": {"the lock is given up after 64 passes"},
 }
-"""Each of these moods comes when its cover point is missing, and lasts until the unit is stuck."""
+"""Each of these moods comes when one of its points is missing, and lasts until the unit is stuck."""
 _STUCK_CYCLES = 30
 _QUIET_CYCLES = 100
 _PATIENCE = 20_000
@@ -105,7 +105,7 @@ class LoadStoreBench(GpuPartBench):
         elif self.now < self._until:
             return
 
-        floods = [mood for mood, point in _FLOODS.items() if point in missed]
+        floods = [mood for mood, points in _FLOODS.items() if points.intersection(missed)]
         ripe = self.now > max(self._checked + 1000, self.cycles / 2 * (self._checked < 0))
         self._mood = self.rng.choice([*_MIXED, *floods * 3, *[None] * 3 * ripe])
         self._until = self.now + self.rng.randint(50, 300)
