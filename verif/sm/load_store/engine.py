@@ -17,7 +17,7 @@ _FLOODS = {
     "loads": {"the far queue is full", "every line is reserved"},
     "strong": {"the lock is given up after 64 passes"},
 }
-"""Each of these moods comes when one of its points is missing, and lasts until the unit is stuck."""
+"""Each mood comes when one of its points is missing, and lasts until the unit is stuck."""
 _STUCK_CYCLES = 30
 _QUIET_CYCLES = 100
 _PATIENCE = 20_000
